@@ -1,0 +1,1 @@
+//! The part of backedge that knows CPython.
