@@ -1,5 +1,6 @@
 //! The one model behind the JSON report, `explain`, `compare` and the APIs.
 
+pub(crate) mod file;
 mod model;
 
 pub use model::{Kind, Loop, Report, Site, Totals};

@@ -1,0 +1,14 @@
+from ._api import Tier as Tier
+from ._api import __version__ as __version__
+from ._api import accelerate as accelerate
+from ._api import disable as disable
+from ._api import enable as enable
+from ._api import enabled as enabled
+from ._api import exclude as exclude
+from ._api import is_enabled as is_enabled
+from ._api import paused as paused
+from ._api import report as report
+from ._report import Loop as Loop
+from ._report import Report as Report
+from ._report import Site as Site
+from ._report import Totals as Totals
