@@ -51,7 +51,8 @@ const A_SWITCH: Syntax<bool> = Syntax {
     expected: "0 or 1",
 };
 
-fn variant<T: DeserializeOwned>(name: &str) -> Option<T> {
+/// The inverse of [`name_of`].
+pub(crate) fn variant<T: DeserializeOwned>(name: &str) -> Option<T> {
     T::deserialize(StrDeserializer::<value::Error>::new(name)).ok()
 }
 
@@ -79,6 +80,13 @@ impl<T> Syntax<T> {
 }
 
 impl Config {
+    pub(crate) fn off() -> Self {
+        Self {
+            tier: Tier::Off,
+            ..Self::default()
+        }
+    }
+
     /// The settings that this process's `BACKEDGE*` variables ask for. What is unset or empty
     /// keeps its default, so the tier is [`Tier::Jit`] unless `BACKEDGE` says otherwise.
     pub fn from_env() -> Result<Self, BadVariable> {

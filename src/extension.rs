@@ -18,13 +18,17 @@ pub(crate) fn complain(message: impl Display) {
 }
 
 /// Says why the program is not accelerated, once however often it asks to be.
-fn run_plain(reason: impl Display) {
+pub(crate) fn run_plain(reason: impl Display) {
     static SAID: Once = Once::new();
     SAID.call_once(|| complain(format_args!("{reason}; running plain CPython")));
 }
 
+pub(crate) fn in_force(py: Python<'_>) -> Config {
+    crate::enabled_with(py).unwrap_or_else(Config::off)
+}
+
 /// Puts `config` in force, and returns whether backedge is on now.
-fn switch(py: Python<'_>, mut config: Config) -> PyResult<bool> {
+pub(crate) fn switch(py: Python<'_>, mut config: Config) -> PyResult<bool> {
     file::write_at_exit(py)?;
     // This is how `-X perf` and PYTHONPERFSUPPORT show.
     config.perf_map |= py
@@ -42,6 +46,12 @@ fn switch(py: Python<'_>, mut config: Config) -> PyResult<bool> {
 pub(crate) mod _native {
     use super::*;
 
+    #[cfg(feature = "cli")]
+    #[pymodule_export]
+    use crate::cli::{
+        main,
+        notebook::{compare_cell, explain_cell},
+    };
     #[pymodule_export]
     use crate::report::file::write;
 
@@ -69,11 +79,7 @@ pub(crate) mod _native {
     /// The settings in force, as variables.
     #[pyfunction]
     fn variables(py: Python<'_>) -> BTreeMap<&'static str, Option<String>> {
-        let off = Config {
-            tier: Tier::Off,
-            ..Config::default()
-        };
-        crate::enabled_with(py).unwrap_or(off).to_variables()
+        in_force(py).to_variables()
     }
 
     #[pyfunction]

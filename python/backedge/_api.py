@@ -5,15 +5,14 @@ from contextlib import contextmanager
 from types import CodeType
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from . import _settings
-from ._engine import native
+from . import _engine, _settings
 
 if TYPE_CHECKING:
     from ._report import Report
 
 Tier = Literal["jit", "interp", "off"]
 
-__version__: str = native.VERSION if native else "unknown"
+__version__: str = _engine.native.VERSION if _engine.loaded else "unknown"
 
 
 def enable(tier: Tier | None = None, threshold: int | None = None) -> bool:
@@ -80,16 +79,16 @@ def accelerate[F: Callable[..., Any]](function: F) -> F:
     The function is returned as it is, with no wrapper. BACKEDGE=off overrides this.
     """
     code = _code_of(function)
-    if native and _settings.INHERITED["BACKEDGE"] != "off":
-        native.accelerate(code)
+    if _engine.loaded and _settings.INHERITED["BACKEDGE"] != "off":
+        _engine.native.accelerate(code)
     return function
 
 
 def exclude[F: Callable[..., Any]](function: F) -> F:
     """Leave one function, and the code nested in it, to CPython. It is returned as it is."""
     code = _code_of(function)
-    if native:
-        native.exclude(code)
+    if _engine.loaded:
+        _engine.native.exclude(code)
     return function
 
 
@@ -106,7 +105,7 @@ def _code_of(function: Callable[..., Any]) -> CodeType:
 def report() -> Report:
     """Return what backedge has done in this process so far."""
     # Taken first, so that the loops of the imports below are not in it.
-    text = native and native.report()
+    text = _engine.loaded and _engine.native.report()
     from ._report import Report, Totals
 
     return Report.from_json(text) if text else Report(Totals(), [])

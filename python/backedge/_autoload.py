@@ -1,6 +1,6 @@
 """Obeys the BACKEDGE variable. backedge_autoload.pth imports this at start-up."""
 
-from ._engine import native
+from . import _engine
 
-if native:
-    native.autoload()
+if _engine.loaded:
+    _engine.native.autoload()

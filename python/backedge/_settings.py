@@ -7,13 +7,13 @@ import os
 import sys
 from collections.abc import Callable
 
-from ._engine import native
+from . import _engine
 
 type Variables = dict[str, str | None]
 
 
 def in_force() -> Variables:
-    return native.variables() if native else {"BACKEDGE": "off"}
+    return _engine.native.variables() if _engine.loaded else {"BACKEDGE": "off"}
 
 
 INHERITED: Variables = {name: os.environ.get(name) for name in in_force()}
@@ -22,9 +22,9 @@ INHERITED: Variables = {name: os.environ.get(name) for name in in_force()}
 
 def apply(variables: Variables) -> bool:
     """Put the variables in force, and return whether backedge is on now."""
-    if not native:
+    if not _engine.loaded:
         return False
-    on = native.apply(variables)
+    on = _engine.native.apply(variables)
     # An inherited BACKEDGE=off would override a child's own enable(), so pass it on only if the
     # user set it.
     resting = INHERITED if INHERITED["BACKEDGE"] == "off" else INHERITED | {"BACKEDGE": None}

@@ -6,7 +6,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs, io, process};
 
@@ -27,6 +27,8 @@ struct Destination {
     pattern: PathBuf,
     /// The one process that may write, if the pattern has no `{pid}`.
     owner: Option<u32>,
+    /// Whether its folder was there at the start.
+    had_folder: bool,
 }
 
 /// Arranges for the report to be written, if the environment asks for one. Later calls do nothing.
@@ -44,7 +46,12 @@ pub(crate) fn write_at_exit(py: Python<'_>) -> PyResult<()> {
         Some(claim(py, &name)?)
     };
     let pattern = path::absolute(name)?;
-    DESTINATION.get_or_init(|| Destination { pattern, owner });
+    let had_folder = pattern.parent().is_some_and(Path::is_dir);
+    DESTINATION.get_or_init(|| Destination {
+        pattern,
+        owner,
+        had_folder,
+    });
 
     if per_process {
         let hooks = [("after_in_child", wrap_pyfunction!(after_fork, py)?)].into_py_dict(py)?;
@@ -99,8 +106,11 @@ pub(crate) fn write(py: Python<'_>) {
     }
     let path = PathBuf::from(with_pid(destination.pattern.as_os_str(), pid));
     let json = serde_json::to_string_pretty(&crate::report(py)).map_err(io::Error::from);
-    if let Err(error) = json.and_then(|json| fs::write(&path, json + "\n")) {
-        complain(format_args!("cannot write the report to {path:?}: {error}"));
+    match json.and_then(|json| fs::write(&path, json + "\n")) {
+        Ok(()) => {}
+        // Whoever asked for the report has cleaned up, and this process outlived them.
+        Err(error) if error.kind() == io::ErrorKind::NotFound && destination.had_folder => {}
+        Err(error) => complain(format_args!("cannot write the report to {path:?}: {error}")),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The one model behind the JSON report, `explain`, `compare` and the APIs.
 
+mod combine;
 pub(crate) mod file;
 mod model;
 
