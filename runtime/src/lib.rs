@@ -1,1 +1,39 @@
-//! The part of backedge that knows CPython.
+//! The part of backedge that knows CPython: layouts, frames, hooks, and the helpers that the
+//! interpreter and native code share.
+//!
+//! This crate is internal to backedge, and its functions are safe only under one contract, which
+//! the engine keeps: the calling thread holds the GIL of the main interpreter, [`check::layouts`]
+//! has passed, and every [`Object`], [`Frame`] and [`Address`] passed in is alive and of the kind
+//! that the function names.
+
+pub mod api;
+pub mod arrays;
+pub mod check;
+pub mod class;
+pub mod code;
+pub mod dict;
+pub mod frame;
+pub mod heap;
+pub mod hooks;
+mod memory;
+pub mod native;
+pub mod numbers;
+mod object;
+pub mod ops;
+pub mod pools;
+pub mod records;
+pub mod release;
+pub mod sequences;
+pub mod text;
+mod thread;
+
+/// Offsets and constants, printed from CPython's headers by `layout.c`.
+pub mod layout {
+    include!(concat!(env!("OUT_DIR"), "/layout.rs"));
+}
+
+pub use class::{Type, types};
+pub use frame::Frame;
+pub use memory::{Address, Global};
+pub use object::{Args, Object, Owned, Raises};
+pub use thread::Thread;

@@ -1,0 +1,365 @@
+//! Type objects, and what their slots say about their instances.
+
+use std::ffi::CStr;
+
+use pyo3::ffi;
+
+use crate::layout::*;
+use crate::{Address, Object, Owned, Raises, api, dict, name};
+
+/// A borrowed type object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Type(pub Object);
+
+macro_rules! builtin_types {
+    ($($name:ident: $symbol:ident,)*) => {
+        // SAFETY: these are exported type objects, of which only the address is taken.
+        unsafe extern "C" {
+            $(safe static $symbol: u8;)*
+        }
+        $(#[inline(always)]
+        pub fn $name() -> Type {
+            Type(Object::of_static(&raw const $symbol))
+        })*
+    };
+}
+
+/// The built-in types that backedge knows.
+pub mod types {
+    use crate::{Object, Type};
+
+    builtin_types! {
+        object: PyBaseObject_Type, metatype: PyType_Type, none: _PyNone_Type, bool: PyBool_Type,
+        int: PyLong_Type, float: PyFloat_Type, complex: PyComplex_Type, str: PyUnicode_Type,
+        bytes: PyBytes_Type, bytearray: PyByteArray_Type, list: PyList_Type, tuple: PyTuple_Type,
+        dict: PyDict_Type, set: PySet_Type, frozenset: PyFrozenSet_Type, range: PyRange_Type,
+        slice: PySlice_Type, cell: PyCell_Type, function: PyFunction_Type, method: PyMethod_Type,
+        builtin: PyCFunction_Type, builtin_method: PyCMethod_Type, method_descriptor: PyMethodDescr_Type,
+        member_descriptor: PyMemberDescr_Type, property: PyProperty_Type, module: PyModule_Type,
+        static_method: PyStaticMethod_Type, class_method: PyClassMethod_Type, code: PyCode_Type,
+        generator: PyGen_Type, coroutine: PyCoro_Type, super_: PySuper_Type, memoryview: PyMemoryView_Type,
+        range_iterator: PyRangeIter_Type, list_iterator: PyListIter_Type, tuple_iterator: PyTupleIter_Type,
+        list_reverse_iterator: PyListRevIter_Type, str_iterator: PyUnicodeIter_Type,
+        bytes_iterator: PyBytesIter_Type, bytearray_iterator: PyByteArrayIter_Type,
+        dict_keys: PyDictKeys_Type, dict_values: PyDictValues_Type, dict_items: PyDictItems_Type,
+        dict_key_iterator: PyDictIterKey_Type, dict_value_iterator: PyDictIterValue_Type,
+        dict_item_iterator: PyDictIterItem_Type, set_iterator: PySetIter_Type, enumerate: PyEnum_Type,
+        zip: PyZip_Type, map: PyMap_Type, filter: PyFilter_Type, reversed: PyReversed_Type,
+        callable_iterator: PyCallIter_Type, index_iterator: PySeqIter_Type,
+    }
+
+    /// The type of `iter("ascii")`, which CPython does not export.
+    pub fn ascii_iterator() -> Type {
+        static TYPE: crate::Global<std::cell::OnceCell<Type>> = crate::Global::new(std::cell::OnceCell::new());
+        *TYPE.get_or_init(|| crate::api::PyObject_GetIter(crate::name!(c"ascii")).expect("memory for an iterator").ty())
+    }
+}
+
+/// Where instances keep an attribute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attribute {
+    /// At this index of the inline values.
+    Inline(u8),
+    /// In a member of `__slots__`, at this offset.
+    Slot(i32),
+    /// At this index of a named tuple.
+    TupleItem(usize),
+    /// Nowhere: it is this object of the class, and an instance could shadow it.
+    Class(Object),
+    /// Behind a property with this getter and setter.
+    Property(Option<Object>, Option<Object>),
+    /// In a dict, if anywhere; no descriptor is involved.
+    Dict,
+}
+
+impl Type {
+    #[inline(always)]
+    pub(crate) fn slots<'a>(self) -> &'a ffi::PyTypeObject {
+        &self.0.address().slice(1)[0]
+    }
+
+    pub(crate) fn raw_name<'a>(self) -> &'a [u8] {
+        // SAFETY: `tp_name` is a C string for as long as the type lives.
+        unsafe { CStr::from_ptr(self.slots().tp_name) }.to_bytes()
+    }
+
+    pub fn name(self) -> String {
+        String::from_utf8_lossy(self.raw_name()).into_owned()
+    }
+
+    #[inline(always)]
+    pub fn has(self, flag: u64) -> bool {
+        self.0.read::<u64>(TYPE_FLAGS) & flag != 0
+    }
+
+    /// Whether the type can be neither freed nor changed, nor left by its instances.
+    #[inline(always)]
+    pub fn is_permanent(self) -> bool {
+        !self.has(ffi::Py_TPFLAGS_HEAPTYPE)
+    }
+
+    #[inline]
+    pub fn is_subtype(self, base: Type) -> bool {
+        self == base || api::PyType_IsSubtype(self, base) != 0
+    }
+
+    /// Whether an instance holds no references and runs no Python code, freed, hashed or compared.
+    #[inline(always)]
+    pub fn is_leaf(self) -> bool {
+        self == types::float()
+            || self == types::int()
+            || self == types::str()
+            || self == types::bool()
+            || self == types::none()
+            || self == types::complex()
+            || self == types::range()
+    }
+
+    /// A number that changes whenever the type or one of its bases does.
+    pub fn version(self) -> Option<u32> {
+        (api::PyUnstable_Type_AssignVersionTag(self) != 0).then(|| self.0.read(TYPE_VERSION))
+    }
+
+    pub fn lookup(self, name: Object) -> Option<Object> {
+        api::_PyType_Lookup(self, name)
+    }
+
+    /// What `super(class, instance).name` finds for an instance of this type.
+    pub fn lookup_after(self, class: Type, name: Object) -> Option<Object> {
+        let order = Object::of_static(self.slots().tp_mro).tuple_items();
+        let rest = order.iter().skip_while(|&&base| base != class.0).skip(1);
+        rest.map(|&base| Type(base)).find_map(|base| match Object::at(base.slots().tp_dict.addr()) {
+            Some(dict) => dict::get(dict, name),
+            None => base.lookup(name),
+        })
+    }
+
+    /// The special method `name`, if it is written in Python.
+    pub fn python_method(self, name: Object) -> Option<Object> {
+        if self.is_permanent() {
+            return None;
+        }
+        self.lookup(name).filter(|method| method.ty() == types::function())
+    }
+
+    /// Whether the type takes `name` unchanged from `base`.
+    pub fn inherits(self, base: Type, name: Object) -> bool {
+        self == base || (self.is_subtype(base) && self.lookup(name) == base.lookup(name))
+    }
+
+    pub fn is_descriptor(self) -> bool {
+        self.slots().tp_descr_get.is_some() || self.slots().tp_descr_set.is_some()
+    }
+
+    /// Whether attributes of this type are looked up as methods: called with their owner first.
+    pub fn binds_as_method(self) -> bool {
+        self.has(ffi::Py_TPFLAGS_METHOD_DESCRIPTOR)
+    }
+
+    #[inline(always)]
+    pub fn is_metatype(self) -> bool {
+        self.has(ffi::Py_TPFLAGS_TYPE_SUBCLASS)
+    }
+
+    pub fn is_exception(self) -> bool {
+        self.has(ffi::Py_TPFLAGS_BASE_EXC_SUBCLASS)
+    }
+
+    pub fn has_finalizer(self) -> bool {
+        self.slots().tp_finalize.is_some() || self.slots().tp_del.is_some()
+    }
+
+    /// Whether every instance is true.
+    pub fn is_always_true(self) -> bool {
+        self.lookup(name!(c"__bool__")).is_none() && self.lookup(name!(c"__len__")).is_none()
+    }
+
+    /// Whether the nearest base that is not a Python class is `object`.
+    pub fn is_plain_class(self) -> bool {
+        !self.is_permanent() && self.native_base() == types::object()
+    }
+
+    /// The nearest base that does not free its instances as Python classes do.
+    #[inline]
+    pub fn native_base(self) -> Type {
+        let mut class = self;
+        while class.slots().tp_dealloc.map(|f| f as usize) == Some(crate::release::class_deallocator()) {
+            class = Type(Object::of_static(class.slots().tp_base));
+        }
+        class
+    }
+
+    /// The Python `__init__`, if calling the type does no more than allocate and run it.
+    pub fn initializer(self) -> Option<Object> {
+        let simple = self.is_plain_class()
+            && self.0.ty().inherits(types::metatype(), name!(c"__call__"))
+            && self.slots().tp_new.map(|f| f as usize) == types::object().slots().tp_new.map(|f| f as usize)
+            && self.slots().tp_vectorcall.is_none()
+            && !self.has(ffi::Py_TPFLAGS_IS_ABSTRACT);
+        self.python_method(name!(c"__init__")).filter(|_| simple)
+    }
+
+    /// The offset of an instance's inline values.
+    pub fn inline_values(self) -> Option<i32> {
+        self.has(INLINE_VALUES_FLAG).then(|| self.slots().tp_basicsize as i32)
+    }
+
+    /// The attribute names that instances with inline values share. They only grow.
+    pub fn shared_keys(self) -> Address {
+        self.0.read(TYPE_SHARED_KEYS)
+    }
+
+    pub fn instances_have_dict(self) -> bool {
+        self.has(MANAGED_DICT_FLAG) || self.slots().tp_dictoffset != 0
+    }
+
+    /// Where the ordinary attribute rules find `name`, unless the type has rules of its own.
+    pub fn attribute(self, name: Object, writing: bool) -> Option<Attribute> {
+        let ordinary = if writing {
+            self.slots().tp_setattro.map(|f| f as usize) == Some(api::PyObject_GenericSetAttr as *const () as usize)
+        } else {
+            self.slots().tp_getattro.map(|f| f as usize) == Some(api::PyObject_GenericGetAttr as *const () as usize)
+                || self.python_method(name!(c"__getattr__")).is_some()
+                    && self.inherits(types::object(), name!(c"__getattribute__"))
+        };
+        if !ordinary {
+            return None;
+        }
+        let found = self.lookup(name);
+        if let Some(found) = found {
+            let class = found.ty();
+            if class == types::member_descriptor() {
+                let member = &found.read::<Address>(DESCRIPTOR_DEF).slice::<ffi::PyMemberDef>(1)[0];
+                let plain = member.type_code == ffi::Py_T_OBJECT_EX && member.flags == 0;
+                return (plain && self.is_subtype(found.read(DESCRIPTOR_TYPE)))
+                    .then_some(Attribute::Slot(member.offset as i32));
+            }
+            if class == types::property() {
+                let part = |name| found.attribute(name).map(|part| *part).filter(|part| part.ty() == types::function());
+                // With `__getattr__`, an AttributeError from the getter would have to reach it.
+                return self
+                    .lookup(name!(c"__getattr__"))
+                    .is_none()
+                    .then(|| Attribute::Property(part(c"fget"), part(c"fset")));
+            }
+            if class.has(ffi::Py_TPFLAGS_IMMUTABLETYPE)
+                && self.is_subtype(types::tuple())
+                && class.name() == "collections._tuplegetter"
+            {
+                return (!writing).then(|| Attribute::TupleItem(found.read(OBJECT_BODY)));
+            }
+            if class.slots().tp_descr_set.is_some() {
+                return None;
+            }
+        }
+        let inline = self.inline_values().and_then(|_| dict::shared_index(self.shared_keys(), name));
+        Some(match (inline, found) {
+            (Some(index), _) => Attribute::Inline(index),
+            (None, Some(found)) => Attribute::Class(found),
+            (None, None) => Attribute::Dict,
+        })
+    }
+
+    /// The function inside a `staticmethod` or `classmethod`.
+    pub fn unwrap_method(wrapper: Object) -> Option<Object> {
+        wrapper.attribute(c"__func__").map(|function| *function).filter(|function| function.ty() == types::function())
+    }
+
+    /// Whether a failed numeric operator would go on to concatenate or repeat.
+    pub fn has_sequence_operators(self) -> bool {
+        !self.is_plain_class()
+    }
+
+    pub fn is_iterable(self) -> bool {
+        self.slots().tp_iter.is_some()
+    }
+
+    /// Whether `iter()` of an instance is the instance.
+    pub fn iterates_itself(self) -> bool {
+        self.slots().tp_iter.map(|f| f as usize) == Some(api::PyObject_SelfIter as *const () as usize)
+            && self.slots().tp_iternext.is_some()
+    }
+
+    pub fn is_iterator(self) -> bool {
+        self.lookup(name!(c"__next__")).is_some()
+    }
+
+    /// Whether `==` of instances is `is`.
+    #[inline]
+    pub fn compares_by_identity(self) -> bool {
+        self.slots().tp_richcompare.map(|f| f as usize) == types::object().slots().tp_richcompare.map(|f| f as usize)
+            || self == types::none()
+    }
+
+    /// Whether an instance is hashed without Python code, as far as its own type decides.
+    #[inline]
+    pub fn has_simple_hash(self) -> bool {
+        self.is_leaf()
+            || self == types::tuple()
+            || self == types::bytes()
+            || self.slots().tp_hash.map(|f| f as usize) == types::object().slots().tp_hash.map(|f| f as usize)
+    }
+
+    /// Whether a class pattern of this type binds the subject itself.
+    pub fn matches_itself(self) -> bool {
+        self.has(MATCH_SELF_FLAG)
+    }
+
+    /// Whether this is the type of an extension module that has one of these names.
+    pub(crate) fn is_one_of(self, names: &[&str]) -> bool {
+        self.has(ffi::Py_TPFLAGS_IMMUTABLETYPE) && names.iter().any(|name| name.as_bytes() == self.raw_name())
+    }
+
+    pub fn is_deque(self) -> bool {
+        self.is_one_of(&["collections.deque"])
+    }
+
+    pub fn is_defaultdict(self) -> bool {
+        self.is_one_of(&["collections.defaultdict"])
+    }
+
+    /// Whether a step runs no Python code, and a failed one changes nothing that a second would notice.
+    pub fn is_quiet_iterator(self) -> bool {
+        self.is_one_of(&[
+            "collections._deque_iterator",
+            "itertools.product",
+            "itertools.combinations",
+            "itertools.permutations",
+            "itertools.combinations_with_replacement",
+            "itertools.repeat",
+        ])
+    }
+
+    #[inline]
+    pub fn iternext(self) -> Option<extern "C" fn(Object) -> Raises> {
+        self.0.read(std::mem::offset_of!(ffi::PyTypeObject, tp_iternext) as i32)
+    }
+}
+
+/// A reference to a type that does not keep it alive.
+#[derive(Clone, Debug)]
+pub struct WeakType {
+    class: Type,
+    /// CPython's own shared weak reference, for a type that can die.
+    reference: Option<std::rc::Rc<Owned>>,
+}
+
+impl WeakType {
+    pub fn new(class: Type) -> Option<Self> {
+        let reference =
+            if class.is_permanent() { None } else { Some(api::quietly(api::PyWeakref_NewRef(class.0, None))?.into()) };
+        Some(Self { class, reference })
+    }
+
+    /// Compares addresses only, so a later type may be mistaken for a dead one.
+    #[inline]
+    pub fn is(&self, class: Type) -> bool {
+        self.class == class
+    }
+
+    pub fn get(&self) -> Option<Type> {
+        let alive = self.reference.as_ref().is_none_or(|reference| api::PyWeakref_GetRef(***reference, &mut None) > 0);
+        alive.then_some(self.class)
+    }
+}

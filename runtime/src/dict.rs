@@ -1,0 +1,382 @@
+//! Lookups in dicts and sets that run no Python code, and give up where they would have to.
+
+use std::cell::Cell;
+
+use crate::layout::*;
+use crate::{Address, Args, Global, Object, Owned, api, numbers, text, types};
+
+/// The result of a lookup whose key is absent. A present key gives the address of its value.
+pub const ABSENT: usize = 0;
+/// The result of a lookup that only CPython can decide.
+pub const UNDECIDED: usize = 1;
+
+/// Something that can be looked up without being an object.
+trait Key: Copy {
+    fn hash(self) -> Option<isize>;
+    /// Compares with a stored key of the same hash.
+    fn equals(self, stored: Object) -> Option<bool>;
+    #[inline(always)]
+    fn is(self, _stored: Object) -> bool {
+        false
+    }
+}
+
+impl Key for i64 {
+    #[inline(always)]
+    fn hash(self) -> Option<isize> {
+        const MODULUS: i64 = (1 << 61) - 1;
+        let hash = if self.unsigned_abs() < MODULUS as u64 { self } else { self % MODULUS };
+        Some(if hash == -1 { -2 } else { hash as isize })
+    }
+
+    #[inline(always)]
+    fn equals(self, stored: Object) -> Option<bool> {
+        let is_int = stored.ty() == types::int() || stored.ty() == types::bool();
+        is_int.then(|| {
+            numbers::compact(stored).map_or_else(|| numbers::value(stored) == Some(self.into()), |value| value == self)
+        })
+    }
+}
+
+/// The items of a tuple.
+impl<Item: Key> Key for &[Item] {
+    #[inline(always)]
+    fn hash(self) -> Option<isize> {
+        // CPython's tuple hash, a variant of xxHash. The self-check compares the two.
+        const PRIMES: [u64; 3] = [11400714785074694791, 14029467366897019727, 2870177450012600261];
+        let mut state = PRIMES[2];
+        for item in self {
+            let lane = (item.hash()? as u64).wrapping_mul(PRIMES[1]);
+            state = state.wrapping_add(lane).rotate_left(31).wrapping_mul(PRIMES[0]);
+        }
+        state = state.wrapping_add(self.len() as u64 ^ (PRIMES[2] ^ 3527539));
+        Some(if state == u64::MAX { 1546275796 } else { state as isize })
+    }
+
+    #[inline(always)]
+    fn equals(self, stored: Object) -> Option<bool> {
+        if stored.ty() != types::tuple() {
+            return None;
+        }
+        for (&mine, &theirs) in self.iter().zip(stored.tuple_items()) {
+            if !mine.equals(theirs)? {
+                return Some(false);
+            }
+        }
+        Some(self.len() == stored.size())
+    }
+}
+
+impl Key for Object {
+    #[inline(always)]
+    fn is(self, stored: Object) -> bool {
+        self == stored
+    }
+
+    #[inline(always)]
+    fn hash(self) -> Option<isize> {
+        if self.ty() == types::str() && self.read::<isize>(STR_HASH) != -1 {
+            Some(self.read(STR_HASH))
+        } else if self.ty() == types::int()
+            && let Some(value) = numbers::compact(self)
+        {
+            value.hash()
+        } else {
+            hash_other(self)
+        }
+    }
+
+    #[inline(always)]
+    fn equals(self, stored: Object) -> Option<bool> {
+        if self == stored {
+            Some(true)
+        } else if self.ty() == types::str() && stored.ty() == types::str() {
+            Some(text::same(self, stored))
+        } else {
+            equal(self, stored)
+        }
+    }
+}
+
+fn hash_other(key: Object) -> Option<isize> {
+    let class = key.ty();
+    if class != types::tuple() {
+        return class.has_simple_hash().then(|| api::PyObject_Hash(key));
+    }
+    if key.read::<isize>(TUPLE_HASH) == -1 {
+        key.write(TUPLE_HASH, is_shallow(key).then(|| key.tuple_items().hash())??);
+    }
+    Some(key.read(TUPLE_HASH))
+}
+
+/// Whether tuples are nested at most two deep in this one, which bounds the recursion here.
+#[inline(always)]
+fn is_shallow(tuple: Object) -> bool {
+    let is_flat = |item: &Object| {
+        item.ty() != types::tuple() || item.tuple_items().iter().all(|inner| inner.ty() != types::tuple())
+    };
+    tuple.tuple_items().iter().all(is_flat)
+}
+
+/// `left == right` for two distinct objects, where that runs no Python code.
+pub fn equal(left: Object, right: Object) -> Option<bool> {
+    let (class, other) = (left.ty(), right.ty());
+    if class == types::str() && other == class {
+        return Some(text::same(left, right));
+    }
+    if class == types::int()
+        && other == class
+        && let (Some(left), Some(right)) = (numbers::compact(left), numbers::compact(right))
+    {
+        return Some(left == right);
+    }
+    if class == types::tuple() && other == class {
+        return is_shallow(left).then(|| left.tuple_items().equals(right))?;
+    }
+    let simple = |class: crate::Type| class.is_leaf() || class.compares_by_identity();
+    (simple(class) && simple(other) || class == types::bytes() && other == class)
+        .then(|| api::PyObject_RichCompareBool(left, right, pyo3::ffi::Py_EQ) > 0)
+}
+
+/// The table of a dict.
+#[derive(Clone, Copy)]
+struct Keys(Address);
+
+impl Keys {
+    #[inline(always)]
+    fn entries(self) -> Address {
+        Address(self.0.offset(KEYS_INDICES).0 + (1 << self.0.read::<u8>(KEYS_LOG2_INDEX_BYTES)))
+    }
+
+    /// The entry of `key`: the address of its key, which its value follows.
+    #[inline(always)]
+    fn find(self, key: impl Key, hash: isize) -> Option<Option<Address>> {
+        match self.0.read::<u8>(KEYS_LOG2_SIZE) {
+            ..8 => self.probe::<i8>(key, hash),
+            8..16 => self.probe::<i16>(key, hash),
+            16..32 => self.probe::<i32>(key, hash),
+            32.. => None,
+        }
+    }
+
+    #[inline(always)]
+    fn probe<Index: Into<i64>>(self, key: impl Key, hash: isize) -> Option<Option<Address>> {
+        let (indices, entries) = (self.0.offset(KEYS_INDICES).0, self.entries());
+        let mask = (1usize << self.0.read::<u8>(KEYS_LOG2_SIZE)) - 1;
+        let general = self.0.read::<u8>(KEYS_KIND) == DICT_KEYS_GENERAL;
+        let (mut position, mut perturb) = (hash as usize & mask, hash as usize);
+        loop {
+            let index: i64 = Address(indices + position * size_of::<Index>()).read::<Index>(0).into();
+            if index >= 0 {
+                let entry = entries.word(if general { index as usize * 3 + 1 } else { index as usize * 2 });
+                let stored: Object = entry.read(0);
+                if key.is(stored)
+                    || if general { entry.read::<isize>(-8) } else { stored.read(STR_HASH) } == hash
+                        && key.equals(stored)?
+                {
+                    return Some(Some(entry));
+                }
+            } else if index == -1 {
+                return Some(None);
+            }
+            perturb >>= 5;
+            position = position.wrapping_mul(5).wrapping_add(perturb + 1) & mask;
+        }
+    }
+}
+
+#[inline(always)]
+fn find_in(dict: Object, key: impl Key) -> usize {
+    if dict.read::<Address>(DICT_VALUES) != Address::NULL {
+        return UNDECIDED;
+    }
+    match key.hash().and_then(|hash| Keys(dict.read(DICT_KEYS)).find(key, hash)) {
+        Some(Some(entry)) => entry.word(1).0,
+        Some(None) => ABSENT,
+        None => UNDECIDED,
+    }
+}
+
+#[inline(always)]
+fn find_in_set(set: Object, key: impl Key) -> usize {
+    const LINEAR_PROBES: usize = 9;
+    let Some(hash) = key.hash() else { return UNDECIDED };
+    let (table, mask): (Address, usize) = (set.read(SET_TABLE), set.read(SET_MASK));
+    let (mut position, mut perturb) = (hash as usize & mask, hash as usize);
+    loop {
+        let last = if position + LINEAR_PROBES <= mask { position + LINEAR_PROBES } else { position };
+        for entry in (position..last + 1).map(|index| table.word(index * 2)) {
+            let Some(stored) = entry.read::<Option<Object>>(0) else { return ABSENT };
+            if entry.read::<isize>(8) == hash {
+                match key.equals(stored) {
+                    Some(true) => return entry.0,
+                    Some(false) => {}
+                    None => return UNDECIDED,
+                }
+            }
+        }
+        perturb >>= 5;
+        position = position.wrapping_mul(5).wrapping_add(perturb + 1) & mask;
+    }
+}
+
+#[inline(always)]
+fn look_up<const SET: bool>(table: Object, key: impl Key) -> usize {
+    if SET { find_in_set(table, key) } else { find_in(table, key) }
+}
+
+pub fn find(dict: Object, key: Object) -> usize {
+    find_object::<false>(dict, key)
+}
+
+/// Looks a key up in a dict, or in a set.
+pub extern "C" fn find_object<const SET: bool>(table: Object, key: Object) -> usize {
+    look_up::<SET>(table, key)
+}
+
+pub extern "C" fn find_int<const SET: bool>(table: Object, key: i64) -> usize {
+    look_up::<SET>(table, key)
+}
+
+/// Looks up the tuple of these items, which are objects or else ints in words.
+pub extern "C" fn find_items<const SET: bool, const INTS: bool>(items: Args, table: Object, count: usize) -> usize {
+    match (INTS, count) {
+        (true, 2) => look_up::<SET>(table, items.0.slice::<i64>(2)),
+        (true, _) => look_up::<SET>(table, items.0.slice::<i64>(count)),
+        (false, 2) => look_up::<SET>(table, items.take(2)),
+        (false, _) => look_up::<SET>(table, items.take(count)),
+    }
+}
+
+/// Adds a key that `find` has just reported absent. Returns whether it could.
+pub extern "C" fn insert(dict: Object, key: Object, value: Object) -> u64 {
+    key.hash()
+        .is_some_and(|hash| api::quietly(api::status(api::_PyDict_SetItem_KnownHash(dict, key, value, hash))).is_some())
+        .into()
+}
+
+/// Adds a key that `find_object` has just reported absent. Returns whether it could.
+pub extern "C" fn set_insert(set: Object, key: Object) -> u64 {
+    api::quietly(api::status(api::_PySet_AddTakeRef(set, key.own()))).is_some().into()
+}
+
+/// Does what a `defaultdict` does for an absent key, if its factory is a simple class. Returns the
+/// address of the new value, or else `ABSENT`.
+pub extern "C" fn insert_default(dict: Object, key: Object) -> usize {
+    let is_simple = |factory: &Object| {
+        [types::int, types::float, types::list, types::set, types::dict, types::str, types::bool]
+            .iter()
+            .any(|class| class().0 == *factory)
+    };
+    let value = dict
+        .read::<Option<Object>>(crate::records::DEFAULT_FACTORY)
+        .filter(is_simple)
+        .and_then(|factory| api::quietly(factory.call(&[])));
+    value.filter(|value| insert(dict, key, **value) != 0).map_or(ABSENT, |_| find(dict, key))
+}
+
+/// Deletes the entry whose value `find` has just found at this address, and returns the value.
+pub extern "C" fn remove(dict: Object, found: Address) -> Option<Owned> {
+    let (key, value) = (found.read::<Object>(-8).own(), found.read::<Object>(0).own());
+    api::status(api::PyDict_DelItem(dict, *key)).map(|_| value)
+}
+
+/// Deletes the item that `find_object` has just found at this address, and returns it.
+pub extern "C" fn set_remove(set: Object, found: Address) -> Owned {
+    set.write(SET_USED, set.read::<usize>(SET_USED) - 1);
+    found.write(8, -1isize);
+    found.replace(0, api::_PySet_Dummy).adopt()
+}
+
+/// The address of the value of `key`, if it is present and that is simple to tell.
+pub fn value_address(dict: Object, key: Object) -> Option<Address> {
+    Some(find(dict, key)).filter(|&found| found > UNDECIDED).map(Address)
+}
+
+pub fn get(dict: Object, key: Object) -> Option<Object> {
+    value_address(dict, key).map(|address| address.read(0))
+}
+
+/// The index of an attribute among the keys that a class's instances share.
+pub(crate) fn shared_index(keys: Address, name: Object) -> Option<u8> {
+    let entry = Keys(keys).find(name, name.hash()?)??;
+    Some(((entry.0 - Keys(keys).entries().0) / 16) as u8)
+}
+
+/// The hash of a name, or of any key that could equal one.
+pub fn name_hash(key: Object) -> Option<isize> {
+    (key.ty() == types::str()).then(|| key.hash())?
+}
+
+pub(crate) fn tuple_hash(items: &[Object]) -> Option<isize> {
+    items.hash()
+}
+
+/// Identifies the dict's table. Value addresses hold for as long as it stays the same.
+pub fn table(dict: Object) -> Address {
+    dict.read(DICT_KEYS)
+}
+
+/// Whether adding a key will move the dict to a new table.
+pub fn is_full(dict: Object) -> bool {
+    table(dict).read::<isize>(KEYS_USABLE) <= 0
+}
+
+/// What happened to a watched dict.
+#[derive(Clone, Copy)]
+pub enum Change {
+    Added(Object),
+    Modified(Object),
+    Deleted(Object),
+    Replaced,
+    Freed,
+}
+
+type Listener = fn(Object, Change);
+
+static WATCHER: Global<Cell<Option<(i32, Listener)>>> = Global::new(Cell::new(None));
+
+/// Has `listener`, which is the same on every call, told of each change before it is made.
+/// False if the dict is not an ordinary one, or no watcher is left.
+pub fn watch(dict: Object, listener: Listener) -> bool {
+    extern "C" fn notify(event: i32, dict: Object, key: Option<Object>, _: Option<Object>) -> i32 {
+        let change = match (event, key) {
+            (0, Some(key)) => Change::Added(key),
+            (1, Some(key)) => Change::Modified(key),
+            (2, Some(key)) => Change::Deleted(key),
+            (5, _) => Change::Freed,
+            _ => Change::Replaced,
+        };
+        if let Some((_, listener)) = WATCHER.get() {
+            crate::hooks::contain_panic(|| listener(dict, change));
+        }
+        0
+    }
+    if WATCHER.get().is_none() {
+        let id = api::PyDict_AddWatcher(notify);
+        WATCHER.set(api::quietly((id >= 0).then_some((id, listener))));
+    }
+    let ordinary = dict.ty() == types::dict() && dict.read::<Address>(DICT_VALUES) == Address::NULL;
+    ordinary && WATCHER.get().is_some_and(|(id, _)| api::PyDict_Watch(id, dict) == 0)
+}
+
+/// Whether anyone else watches the dict, and would miss a direct write.
+pub fn has_other_watchers(dict: Object) -> bool {
+    dict.read::<u8>(DICT_WATCHERS) & !WATCHER.get().map_or(0, |(id, _)| 1 << id) != 0
+}
+
+/// The index of the next entry of a dict at or after `position`, or -1.
+pub extern "C" fn next_entry(dict: Object, position: usize) -> isize {
+    let keys = Keys(table(dict));
+    let general = usize::from(keys.0.read::<u8>(KEYS_KIND) == DICT_KEYS_GENERAL);
+    let used = |&index: &usize| keys.entries().word(index * (2 + general) + general).read::<usize>(8) != 0;
+    (position..keys.0.read(KEYS_ENTRY_COUNT)).find(used).map_or(-1, |index| index as isize)
+}
+
+/// The index of the next item of a set at or after `position`, or -1.
+pub extern "C" fn next_in_set(set: Object, position: usize) -> isize {
+    let table: Address = set.read(SET_TABLE);
+    let used =
+        |&index: &usize| table.word(index * 2).read::<Option<Object>>(0).is_some_and(|key| key != api::_PySet_Dummy);
+    (position..set.read::<usize>(SET_MASK) + 1).find(used).map_or(-1, |index| index as isize)
+}

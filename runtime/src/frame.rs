@@ -1,0 +1,432 @@
+//! CPython's interpreter frames, and the generators that own some of them.
+
+use std::num::NonZeroUsize;
+
+use crate::code::CodeObject;
+use crate::layout::*;
+use crate::{Address, Args, Object, Owned, Raises, Thread, api};
+
+/// The low bit of a slot: set if the slot holds no counted reference.
+pub const UNCOUNTED: usize = 1;
+/// Both low bits are set in a slot that holds a small integer instead of an object.
+pub const INTEGER: usize = 3;
+
+/// A local or an entry of the operand stack (`_PyStackRef`). Dropping it releases it.
+#[repr(transparent)]
+pub struct Slot(usize);
+
+impl Slot {
+    pub const NULL: Self = Self(UNCOUNTED);
+
+    pub fn integer(value: u32) -> Self {
+        Self((value as usize) << 2 | INTEGER)
+    }
+
+    pub fn as_integer(&self) -> Option<usize> {
+        (self.0 & INTEGER == INTEGER).then_some(self.0 >> 2)
+    }
+
+    #[inline(always)]
+    pub fn object(&self) -> Option<Object> {
+        if self.0 & INTEGER == INTEGER { None } else { Object::at(self.0 & !UNCOUNTED) }
+    }
+
+    #[inline(always)]
+    pub fn into_owned(self) -> Option<Owned> {
+        let object = self.object();
+        object.map(if self.into_bits() & UNCOUNTED == 0 { Object::adopt } else { Object::own })
+    }
+
+    /// A copy that holds a reference of its own.
+    #[inline(always)]
+    pub fn duplicate(&self) -> Self {
+        self.object().map_or_else(|| Self(self.0), |object| object.own().into())
+    }
+
+    #[inline(always)]
+    fn into_bits(self) -> usize {
+        std::mem::ManuallyDrop::new(self).0
+    }
+}
+
+impl From<Owned> for Slot {
+    #[inline(always)]
+    fn from(object: Owned) -> Self {
+        let object = object.leak();
+        Self(object.address().0 | usize::from(object.is_immortal()))
+    }
+}
+
+impl From<Option<Owned>> for Slot {
+    #[inline(always)]
+    fn from(object: Option<Owned>) -> Self {
+        object.map_or(Self::NULL, Self::from)
+    }
+}
+
+impl Drop for Slot {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.0 & UNCOUNTED == 0 {
+            drop(Object::at(self.0).map(Object::adopt));
+        }
+    }
+}
+
+/// A `_PyInterpreterFrame`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Frame(NonZeroUsize);
+
+impl Frame {
+    #[inline(always)]
+    fn at(address: Address) -> Self {
+        Self(NonZeroUsize::new(address.0).unwrap_or(NonZeroUsize::MAX))
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> Address {
+        Address(self.0.get())
+    }
+
+    #[inline(always)]
+    fn untagged(self, offset: i32) -> Object {
+        Object::of_static((self.address().read::<usize>(offset) & !UNCOUNTED) as *const u8)
+    }
+
+    #[inline(always)]
+    pub fn code(self) -> CodeObject {
+        CodeObject(self.untagged(FRAME_CODE))
+    }
+
+    #[inline(always)]
+    pub fn function(self) -> Object {
+        self.untagged(FRAME_FUNCTION)
+    }
+
+    #[inline(always)]
+    pub fn globals(self) -> Object {
+        self.address().read(FRAME_GLOBALS)
+    }
+
+    #[inline(always)]
+    pub fn builtins(self) -> Object {
+        self.address().read(FRAME_BUILTINS)
+    }
+
+    /// The mapping that holds the variables of a module or class body.
+    pub fn namespace(self) -> Option<Object> {
+        self.address().read(FRAME_NAMESPACE)
+    }
+
+    /// Whether Python code has been given a frame object for this frame.
+    #[inline(always)]
+    pub fn is_exposed(self) -> bool {
+        self.address().read::<Option<Object>>(FRAME_OBJECT).is_some()
+    }
+
+    #[inline(always)]
+    pub fn instruction(self) -> Address {
+        self.address().read(FRAME_INSTRUCTION)
+    }
+
+    /// The code unit that the frame is at.
+    #[inline(always)]
+    pub fn unit(self) -> u32 {
+        ((self.instruction().0 - self.code().instruction(0).0) / 2) as u32
+    }
+
+    #[inline(always)]
+    pub fn set_unit(self, unit: u32) {
+        self.address().write(FRAME_INSTRUCTION, self.code().instruction(unit));
+    }
+
+    #[inline(always)]
+    fn slot_address(self, index: usize) -> Address {
+        self.address().offset(FRAME_SLOTS).word(index)
+    }
+
+    /// A local, or past the locals an entry of the stack.
+    #[inline(always)]
+    pub fn slot<'a>(self, index: usize) -> &'a Slot {
+        &self.slot_address(index).slice(1)[0]
+    }
+
+    #[inline(always)]
+    pub fn replace(self, index: usize, value: Slot) -> Slot {
+        self.slot_address(index).replace(0, value)
+    }
+
+    #[inline(always)]
+    fn top(self) -> Address {
+        self.address().read(FRAME_STACK_POINTER)
+    }
+
+    /// The number of slots in use: the locals and the stack.
+    #[inline(always)]
+    pub fn height(self) -> usize {
+        (self.top().0 - self.slot_address(0).0) / size_of::<Slot>()
+    }
+
+    /// Moves the top of the stack over slots that hold nothing counted.
+    #[inline(always)]
+    pub fn set_height(self, height: usize) {
+        self.address().write(FRAME_STACK_POINTER, self.slot_address(height));
+    }
+
+    #[inline(always)]
+    pub fn push(self, value: impl Into<Slot>) {
+        self.top().write(0, value.into());
+        self.address().write(FRAME_STACK_POINTER, self.top().word(1));
+    }
+
+    #[inline(always)]
+    pub fn pop(self) -> Slot {
+        let top = self.top().offset(-8);
+        self.address().write(FRAME_STACK_POINTER, top);
+        top.read(0)
+    }
+
+    /// The entry `depth` below the top of the stack.
+    #[inline(always)]
+    pub fn peek<'a>(self, depth: usize) -> &'a Slot {
+        &self.top().offset(-8 * (depth as i32 + 1)).slice(1)[0]
+    }
+
+    pub fn truncate(self, height: usize) {
+        while self.height() > height {
+            self.pop();
+        }
+    }
+
+    /// Pushes the items of `source`, the first on top. `after` counts the targets after a star.
+    pub fn unpack(self, thread: Thread, source: Object, before: usize, after: Option<usize>) -> Option<()> {
+        let count = before + after.map_or(0, |after| after + 1);
+        let end = self.top().word(count);
+        let after = after.map_or(-1, |after| after as i32);
+        (api::_PyEval_UnpackIterableStackRef(thread, source, before as i32, after, end) != 0)
+            .then(|| self.address().write(FRAME_STACK_POINTER, end))
+    }
+
+    /// From 3.15, CPython steps some sequences by an index above them on the stack. This turns
+    /// the pair at `depth` into the iterator and null that it also accepts.
+    pub fn make_iterator_real(self, depth: usize) -> Option<()> {
+        if let Some(index) = self.peek(depth - 1).as_integer() {
+            let iterator = api::PyObject_GetIter(self.peek(depth).object()?)?;
+            iterator.write(SEQUENCE_ITERATOR_INDEX, index);
+            self.replace(self.height() - depth, Slot::NULL);
+            self.replace(self.height() - depth - 1, iterator.into());
+        }
+        Some(())
+    }
+
+    /// The same for the whole stack of a suspended generator, where nothing else is an integer.
+    pub fn make_iterators_real(self) -> Option<()> {
+        (1..self.height() - self.code().locals()).try_for_each(|depth| self.make_iterator_real(depth))
+    }
+
+    /// Looks a name up in the globals and builtins, whatever mappings they are.
+    pub fn load_global(self, name: Object) -> Raises {
+        let mut result = UNCOUNTED;
+        api::_PyEval_LoadGlobalStackRef(self.globals(), self.builtins(), name, &mut result);
+        Slot(result).into_owned()
+    }
+
+    /// Sets every field of a frame, with `filled` slots left for the caller to write.
+    #[inline(always)]
+    fn initialize(self, function: Slot, code: CodeObject, filled: usize) {
+        let frame = self.address();
+        let target = Object::of_static((function.0 & !UNCOUNTED) as *const u8);
+        frame.write(FRAME_CODE, Slot::from(code.0.own()));
+        frame.write(FRAME_PREVIOUS, None::<Frame>);
+        frame.write(FRAME_FUNCTION, function);
+        frame.write(FRAME_GLOBALS, target.read::<Object>(FUNCTION_GLOBALS));
+        frame.write(FRAME_BUILTINS, target.read::<Object>(FUNCTION_BUILTINS));
+        frame.write(FRAME_NAMESPACE, 0usize);
+        frame.write(FRAME_OBJECT, 0usize);
+        frame.write(FRAME_INSTRUCTION, code.instruction(0));
+        // One store covers the return offset, the owner (the thread) and the collector's mark.
+        frame.write(FRAME_RETURN_OFFSET, 0u32);
+        for index in filled..code.locals() {
+            // Volatile, so that this short loop does not become a call to memset.
+            // SAFETY: the frame has room for its code's locals.
+            unsafe { (self.slot_address(index).0 as *mut usize).write_volatile(UNCOUNTED) };
+        }
+        self.set_height(code.locals());
+    }
+
+    /// Pushes a frame, which takes over the references to its first locals.
+    #[inline(always)]
+    pub fn push_bound(thread: Thread, function: Owned, locals: &[Object]) -> Option<Self> {
+        let code = CodeObject::of_function(*function);
+        let frame = match Self::reserve(thread, code) {
+            Some(frame) => {
+                frame.initialize(function.into(), code, locals.len());
+                frame
+            }
+            None => Self::push_in_new_chunk(thread, *function)?,
+        };
+        for (index, local) in locals.iter().enumerate() {
+            frame.slot_address(index).write(0, Slot::from(local.adopt()));
+        }
+        Some(frame)
+    }
+
+    #[inline(always)]
+    fn reserve(thread: Thread, code: CodeObject) -> Option<Self> {
+        let top: Address = thread.0.read(THREAD_DATA_TOP);
+        let end = top.word(code.0.read::<i32>(CODE_FRAME_SIZE) as usize);
+        (end.0 < thread.0.read(THREAD_DATA_LIMIT)).then(|| {
+            thread.0.write(THREAD_DATA_TOP, end);
+            Self::at(top)
+        })
+    }
+
+    /// Pushes a frame for a call, binding the arguments as Python does. Raises if they do not fit.
+    pub fn push_call(thread: Thread, function: Object, arguments: &[Object], keywords: Option<Object>) -> Option<Self> {
+        let slots: smallvec::SmallVec<[usize; 8]> =
+            arguments.iter().map(|argument| Slot::from(argument.own()).into_bits()).collect();
+        let positional = arguments.len() - keywords.map_or(0, Object::size);
+        api::_PyEvalFramePushAndInit(
+            thread,
+            Slot::from(function.own()).into_bits(),
+            None,
+            Args::of(&slots),
+            positional,
+            keywords,
+            None,
+        )
+    }
+
+    /// Only a call makes CPython start a new chunk, so this makes one with placeholders.
+    #[cold]
+    fn push_in_new_chunk(thread: Thread, function: Object) -> Option<Self> {
+        let code = CodeObject::of_function(function);
+        let keyword_only = &code.local_names()[code.positional()..][..code.keyword_only()];
+        let placeholders = vec![Object::none(); code.positional() + keyword_only.len()];
+        let frame = Self::push_call(thread, function, &placeholders, Some(*Owned::tuple(keyword_only)?))?;
+        (0..code.locals()).for_each(|index| drop(frame.replace(index, Slot::NULL)));
+        Some(frame)
+    }
+
+    /// Makes this the thread's running frame.
+    #[inline(always)]
+    pub fn link(self, thread: Thread) {
+        self.address().write(FRAME_PREVIOUS, thread.frame());
+        thread.set_frame(Some(self));
+        thread.change_recursion_left(-1);
+    }
+
+    #[inline(always)]
+    pub fn unlink(self, thread: Thread) {
+        thread.set_frame(self.address().read(FRAME_PREVIOUS));
+        thread.change_recursion_left(1);
+    }
+
+    /// Releases an unlinked frame that has returned or raised.
+    #[inline(always)]
+    pub fn discard(self, thread: Thread) {
+        let frame = self.address();
+        let starts_chunk = thread.0.read::<Address>(THREAD_DATA_CHUNK).offset(CHUNK_DATA) == frame;
+        if starts_chunk || self.is_exposed() || self.generator().is_some() {
+            return api::_PyEval_FrameClearAndPop(thread, self);
+        }
+        for index in (0..self.height()).rev() {
+            drop(self.slot_address(index).read::<Slot>(0));
+        }
+        drop(frame.read::<Slot>(FRAME_FUNCTION));
+        drop(frame.read::<Slot>(FRAME_CODE));
+        thread.0.write(THREAD_DATA_TOP, frame);
+    }
+
+    /// Has CPython run an unlinked frame from its current instruction, and release it.
+    pub fn finish_in_cpython(self, thread: Thread) -> Raises {
+        api::_PyEval_EvalFrameDefault(thread, self, 0)
+    }
+
+    /// Adds the running frame to the traceback of the raised exception.
+    pub fn add_traceback() {
+        let exception = api::PyErr_GetRaisedException();
+        let frame = api::PyEval_GetFrame();
+        api::PyErr_SetRaisedException(exception);
+        if let Some(frame) = frame {
+            api::PyTraceBack_Here(frame);
+        }
+    }
+
+    #[inline(always)]
+    pub fn generator(self) -> Option<Generator> {
+        (self.address().read::<u8>(FRAME_OWNER) == FRAME_OWNED_BY_GENERATOR)
+            .then(|| Generator(Object::of_static(self.address().offset(-GENERATOR_FRAME).0 as *const u8)))
+    }
+}
+
+/// A borrowed generator.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Generator(pub Object);
+
+impl Generator {
+    /// Makes a generator of `function` that is at `unit`, with these locals and stack.
+    pub fn create(function: Owned, unit: u32, state: u8, slots: impl Iterator<Item = Slot>) -> Raises {
+        let generator = api::_Py_MakeCoro(*function)?;
+        let (frame, code) = (Self(*generator).frame(), CodeObject::of_function(*function));
+        frame.initialize(function.into(), code, code.locals());
+        frame.address().write(FRAME_OWNER, FRAME_OWNED_BY_GENERATOR);
+        frame.set_height(0);
+        slots.for_each(|slot| frame.push(slot));
+        frame.set_unit(unit);
+        generator.write(GENERATOR_STATE, state);
+        Some(generator)
+    }
+
+    #[inline(always)]
+    pub fn frame(self) -> Frame {
+        Frame::at(self.0.address().offset(GENERATOR_FRAME))
+    }
+
+    #[inline(always)]
+    pub fn state(self) -> u8 {
+        self.0.read(GENERATOR_STATE)
+    }
+
+    #[inline(always)]
+    pub fn can_resume(self) -> bool {
+        matches!(self.state(), GENERATOR_CREATED | GENERATOR_SUSPENDED | GENERATOR_DELEGATING)
+    }
+
+    /// Whether it has finished, or is where closing it runs none of its code.
+    pub(crate) fn closes_quietly(self) -> bool {
+        // Whatever form the `RESUME` after a yield has taken, its argument stays.
+        let is_unprotected =
+            || self.frame().address().read::<Address>(FRAME_INSTRUCTION).read::<u8>(1) & RESUME_UNPROTECTED != 0;
+        self.state() == GENERATOR_CLEARED
+            || !self.frame().is_exposed()
+                && (self.state() == GENERATOR_CREATED || self.state() == GENERATOR_SUSPENDED && is_unprotected())
+    }
+
+    /// Marks the generator as running, and links its frame.
+    #[inline(always)]
+    pub fn enter(self, thread: Thread) {
+        let handled = self.0.address().offset(GENERATOR_EXCEPTION);
+        handled.write(HANDLED_PREVIOUS, thread.0.replace(THREAD_HANDLED, handled));
+        self.0.write(GENERATOR_STATE, GENERATOR_RUNNING);
+        self.frame().link(thread);
+    }
+
+    /// Undoes `enter` at a yield, for a frame that is already unlinked.
+    #[inline(always)]
+    pub fn suspend(self, thread: Thread, delegating: bool) {
+        let handled = self.0.address().offset(GENERATOR_EXCEPTION);
+        thread.0.write(THREAD_HANDLED, handled.replace(HANDLED_PREVIOUS, Address::NULL));
+        self.frame().address().write(FRAME_PREVIOUS, None::<Frame>);
+        self.0.write(GENERATOR_STATE, if delegating { GENERATOR_DELEGATING } else { GENERATOR_SUSPENDED });
+    }
+}
+
+/// Finishes a generator that has no frame object, and whose slots hold nothing that could run code.
+pub extern "C" fn clear_generator(generator: Generator) {
+    generator.0.write(GENERATOR_STATE, GENERATOR_CLEARED);
+    generator.frame().truncate(0);
+    drop(generator.frame().address().replace(FRAME_FUNCTION, Slot::NULL));
+}

@@ -1,0 +1,369 @@
+//! The general meaning of each operation. The interpreter calls these helpers, and native code
+//! calls the same ones wherever it has no fast path.
+//!
+//! A helper borrows its operands, deepest first, and takes one immediate. A statement returns `None`.
+
+use pyo3::ffi;
+
+use crate::api::{self, status, truth};
+use crate::frame::Slot;
+use crate::layout::*;
+use crate::{Args, Frame, Object, Owned, Raises, Thread, name, sequences, types};
+
+pub type Helper = extern "C" fn(Args, usize) -> Raises;
+
+/// The immediate of a helper that takes a name.
+fn object(immediate: usize) -> Object {
+    Object::of_static(immediate as *const u8)
+}
+
+fn frame() -> Option<Frame> {
+    Thread::current().frame()
+}
+
+macro_rules! helpers {
+    ($($(#[$doc:meta])* fn $name:ident($args:pat, $immediate:pat) $body:block)*) => {
+        $($(#[$doc])* pub extern "C" fn $name($args: Args, $immediate: usize) -> Raises $body)*
+    };
+}
+
+helpers! {
+    fn binary(a, op) { api::_PyEval_BinaryOps[op](a.at(0), a.at(1)) }
+    fn negate(a, _) { api::PyNumber_Negative(a.at(0)) }
+    fn invert(a, _) { api::PyNumber_Invert(a.at(0)) }
+    fn to_bool(a, _) { truth(api::PyObject_IsTrue(a.at(0))) }
+    fn not(a, _) { truth((a.at(0) == Object::bool(false)).into()) }
+    fn is(a, inverted) { truth(((a.at(0) == a.at(1)) != (inverted != 0)).into()) }
+    fn compare(a, op) { api::PyObject_RichCompare(a.at(0), a.at(1), op as i32) }
+    fn compare_to_bool(a, op) { truth(api::PyObject_IsTrue(*compare(a, op)?)) }
+    fn contains(a, inverted) {
+        let found = api::PySequence_Contains(a.at(1), a.at(0));
+        truth(if found < 0 { found } else { found ^ inverted as i32 })
+    }
+    fn store_item(a, _) { status(api::PyObject_SetItem(a.at(1), a.at(2), a.at(0))) }
+    fn delete_item(a, _) { status(api::PyObject_DelItem(a.at(0), a.at(1))) }
+    fn load_slice(a, _) { api::PyObject_GetItem(a.at(0), *api::PySlice_New(a.at(1), a.at(2), None)?) }
+    fn store_slice(a, _) { status(api::PyObject_SetItem(a.at(1), *api::PySlice_New(a.at(2), a.at(3), None)?, a.at(0))) }
+    fn load_attribute(a, name) { api::PyObject_GetAttr(a.at(0), object(name)) }
+    fn store_attribute(a, name) { status(api::PyObject_SetAttr(a.at(1), object(name), Some(a.at(0)))) }
+    fn delete_attribute(a, name) { status(api::PyObject_SetAttr(a.at(0), object(name), None)) }
+    /// The operands are `super`, the class and the instance, of a call with no arguments.
+    fn load_super_attribute(a, name) { api::PyObject_GetAttr(*a.at(0).call(&[])?, object(name)) }
+    fn load_explicit_super_attribute(a, name) { api::PyObject_GetAttr(*a.at(0).call(a.skip(1).take(2))?, object(name)) }
+    fn load_global(_, name) { frame()?.load_global(object(name)) }
+    fn load_name(_, name) { api::_PyEval_LoadName(Thread::current(), frame()?, object(name)) }
+    fn store_global(a, name) { status(api::PyDict_SetItem(frame()?.globals(), object(name), a.at(0))) }
+    fn store_name(a, name) { status(api::PyObject_SetItem(frame()?.namespace()?, object(name), a.at(0))) }
+    fn delete_name(_, name) {
+        api::quietly(status(api::PyObject_DelItem(frame()?.namespace()?, object(name)))).or_else(|| undefined(object(name)))
+    }
+    fn build_tuple(a, count) { Owned::tuple(a.take(count)) }
+    fn build_list(a, count) { sequences::list_from(a.take(count).iter().map(|item| item.own())) }
+    fn build_set(a, count) {
+        let set = api::PySet_New(None)?;
+        a.take(count).iter().try_for_each(|item| status(api::_PySet_AddTakeRef(*set, item.own())).map(drop))?;
+        Some(set)
+    }
+    fn build_dict(a, pairs) { api::_PyDict_FromItems(a, 2, a.skip(1), 2, pairs) }
+    fn build_slice(a, count) { api::PySlice_New(a.at(0), a.at(1), (count == 3).then(|| a.at(2))) }
+    fn build_string(a, count) { api::_PyUnicode_JoinArray(name!(c""), a, count) }
+    fn format(a, _) { api::PyObject_Format(a.at(0), None) }
+    fn format_with_spec(a, _) { api::PyObject_Format(a.at(0), Some(a.at(1))) }
+    fn convert(a, how) { [api::PyObject_Str, api::PyObject_Repr, api::PyObject_ASCII][how - 1](a.at(0)) }
+    fn list_append(a, _) { status(api::PyList_Append(a.at(0), a.at(1))) }
+    fn list_extend(a, _) {
+        let items = a.at(1);
+        if !items.ty().is_iterable() && api::PySequence_Check(items) == 0 {
+            return api::PyErr_Format(api::PyExc_TypeError, c"Value after * must be an iterable, not %.200s".as_ptr(), items.ty().slots().tp_name);
+        }
+        api::_PyList_Extend(a.at(0), items)
+    }
+    fn set_add(a, _) { status(api::_PySet_AddTakeRef(a.at(0), a.at(1).own())) }
+    fn set_update(a, _) { status(api::_PySet_Update(a.at(0), a.at(1))) }
+    fn dict_add(a, _) { status(api::PyDict_SetItem(a.at(0), a.at(1), a.at(2))) }
+    fn get_iter(a, _) { api::PyObject_GetIter(a.at(0)) }
+    fn get_len(a, _) {
+        let len = api::PyObject_Size(a.at(0));
+        (len >= 0).then(|| Owned::int(len as i64))?
+    }
+    fn intrinsic(a, index) { (api::_PyIntrinsics_UnaryFunctions[index].function)(Thread::current(), a.at(0)) }
+    fn make_function(a, _) { crate::code::make_function(a.at(0), frame()?.globals()) }
+    fn set_function_attribute(a, which) {
+        a.at(1).write(api::_Py_FunctionAttributeOffsets[which] as i32, a.at(0).own());
+        Some(a.at(1).own())
+    }
+    fn match_sequence(a, _) { truth(a.at(0).ty().has(ffi::Py_TPFLAGS_SEQUENCE).into()) }
+    fn match_mapping(a, _) { truth(a.at(0).ty().has(ffi::Py_TPFLAGS_MAPPING).into()) }
+    fn match_keys(a, _) { api::_PyEval_MatchKeys(Thread::current(), a.at(0), a.at(1)) }
+    fn match_class(a, count) {
+        let thread = Thread::current();
+        api::_PyEval_MatchClass(thread, a.at(0), a.at(1), count, a.at(2)).or_else(|| (!thread.has_raised()).then(|| Object::none().own()))
+    }
+    fn exception_matches(a, _) {
+        status(api::_PyEval_CheckExceptTypeValid(Thread::current(), a.at(1)))?;
+        truth(api::PyErr_GivenExceptionMatches(a.at(0), a.at(1)))
+    }
+    /// Marks an exception as being handled, and returns the one before it, or None.
+    fn begin_handling(a, _) { Thread::current().replace_handled(Some(a.at(0).own())).or(status(0)) }
+    fn end_handling(a, _) {
+        Thread::current().replace_handled((a.at(0) != Object::none()).then(|| a.at(0).own()));
+        status(0)
+    }
+    /// Raises an exception that `can_raise` accepts.
+    fn raise(a, _) {
+        let exception = a.at(0);
+        let instance = if exception.ty().is_exception() { exception.own() } else { exception.call(&[])? };
+        if !instance.ty().is_exception() {
+            let format = c"calling %R should have returned an instance of BaseException, not %R";
+            return api::PyErr_Format(api::PyExc_TypeError, format.as_ptr(), exception, instance.ty());
+        }
+        api::PyErr_SetObject(instance.ty().0, *instance);
+        None
+    }
+    /// The operands are a callable, its receiver or null, and `count` arguments.
+    fn call(a, count) { vectorcall(a, count, None) }
+    /// As `call`, followed by the names of the last arguments.
+    fn call_with_keywords(a, count) { vectorcall(a, count, Some(a.at(count + 2))) }
+    /// The operands are a callable, null, an exact tuple, and a dict or null.
+    fn call_unpacked(a, _) { api::PyObject_Call(a.at(0), a.at(2), a.optional(3)) }
+}
+
+fn undefined(name: Object) -> Raises {
+    api::PyErr_Format(api::PyExc_NameError, c"name '%U' is not defined".as_ptr(), name);
+    let error = api::PyErr_GetRaisedException()?;
+    status(api::PyObject_SetAttr(*error, name!(c"name"), Some(name)))?;
+    api::PyErr_SetRaisedException(Some(error));
+    None
+}
+
+#[inline(always)]
+fn vectorcall(operands: Args, count: usize, keywords: Option<Object>) -> Raises {
+    let bound = usize::from(operands.optional(1).is_some());
+    let positional = count + bound - keywords.map_or(0, Object::size);
+    // The callee may borrow the entry before its arguments, which here is always ours.
+    api::PyObject_Vectorcall(
+        operands.at(0),
+        operands.skip(2 - bound),
+        positional | ffi::PY_VECTORCALL_ARGUMENTS_OFFSET,
+        keywords,
+    )
+}
+
+/// Whether `exception` is an exception or a class of them.
+pub fn can_raise(exception: Object) -> bool {
+    exception.ty().is_exception() || exception.as_type().is_some_and(crate::Type::is_exception)
+}
+
+/// Looks up something to call. `unbound` is set if it wants `owner` as its first argument.
+pub extern "C" fn load_method(owner: Object, name: Object, unbound: &mut u64) -> Raises {
+    let mut method = None;
+    *unbound = api::_PyObject_GetMethod(owner, name, &mut method) as u64;
+    method
+}
+
+/// The next item; or `None` if the iterator has ended or raised, which `iteration_failed` tells apart.
+pub extern "C" fn next(iterator: Object) -> Option<Owned> {
+    match iterator.ty().iternext() {
+        Some(next) => next(iterator),
+        None => api::PyErr_Format(
+            api::PyExc_TypeError,
+            c"'%.200s' object is not an iterator".as_ptr(),
+            iterator.ty().slots().tp_name,
+        ),
+    }
+}
+
+/// After a step that gave no item: clears a StopIteration, and tells whether another error remains.
+pub extern "C" fn iteration_failed(thread: Thread) -> u64 {
+    if thread.has_raised() && api::PyErr_ExceptionMatches(api::PyExc_StopIteration) != 0 {
+        api::PyErr_Clear();
+    }
+    thread.has_raised().into()
+}
+
+/// After a step that gave no item: what the iterator returned, unless it raised something else.
+pub extern "C" fn returned_value() -> Raises {
+    let mut value = None;
+    status(api::_PyGen_FetchStopIterationValue(&mut value))?;
+    value
+}
+
+/// After a step that gave no item: makes sure that an exception is set.
+pub extern "C" fn raise_stop_iteration() {
+    stop_iteration::<()>(None);
+}
+
+pub extern "C" fn is_iterator(object: Object) -> u64 {
+    (api::PyIter_Check(object) != 0).into()
+}
+
+/// Unpacks into a tuple. `after` counts the targets after a star, or is -1.
+pub extern "C" fn unpack(source: Object, before: usize, after: isize) -> Raises {
+    let count = before + (after + 1) as usize;
+    let slots: smallvec::SmallVec<[std::cell::Cell<usize>; 8]> = (0..count).map(|_| 0.into()).collect();
+    let first = Args::of(&slots).0;
+    (api::_PyEval_UnpackIterableStackRef(Thread::current(), source, before as i32, after as i32, first.word(count))
+        != 0)
+        .then_some(())?;
+    sequences::tuple_from(
+        (0..count)
+            .rev()
+            .map(|index| first.word(index).read::<Slot>(0).into_owned().unwrap_or_else(|| Object::none().own())),
+    )
+}
+
+/// Takes the raised exception for a handler of the running frame.
+pub extern "C" fn catch() -> Owned {
+    Frame::add_traceback();
+    crate::numbers::allocated(api::PyErr_GetRaisedException())
+}
+
+/// Calls a method of C that takes its arguments as an array.
+pub extern "C" fn call_with_array(
+    arguments: Args,
+    receiver: Object,
+    count: usize,
+    method: extern "C" fn(Object, Args, usize, usize) -> Raises,
+) -> Raises {
+    method(receiver, arguments, count, 0)
+}
+
+/// Checks what a Python `__len__` returned.
+pub fn check_length(result: Object) -> Raises {
+    let index = api::PyNumber_Index(result)?;
+    if index.read::<i64>(INT_TAG) & crate::numbers::TAG_NEGATIVE != 0 {
+        return api::PyErr_Format(api::PyExc_ValueError, c"__len__() should return >= 0".as_ptr());
+    }
+    let length = api::PyNumber_AsSsize_t(*index, api::PyExc_OverflowError);
+    (length >= 0).then(|| Owned::int(length as i64))?
+}
+
+/// Checks what a Python `__iter__` returned.
+pub fn check_iterator(iterable: Object, iterator: Owned) -> Raises {
+    if api::PyIter_Check(*iterator) != 0 {
+        return Some(iterator);
+    }
+    if cfg!(Py_3_15) {
+        return api::PyErr_Format(
+            api::PyExc_TypeError,
+            c"%T.__iter__() must return an iterator, not %T".as_ptr(),
+            iterable,
+            *iterator,
+        );
+    }
+    api::PyErr_Format(
+        api::PyExc_TypeError,
+        c"iter() returned non-iterator of type '%.100s'".as_ptr(),
+        iterator.ty().slots().tp_name,
+    )
+}
+
+/// Checks what a Python `__init__` returned.
+pub fn check_initialized(result: Object) -> Raises {
+    if result == Object::none() {
+        return status(0);
+    }
+    api::PyErr_Format(
+        api::PyExc_TypeError,
+        c"__init__() should return None, not '%.200s'".as_ptr(),
+        result.ty().slots().tp_name,
+    )
+}
+
+/// Raises the error of an operator that neither operand implements.
+pub fn unsupported_operands(symbol: &str, left: Object, right: Object) -> Raises {
+    let symbol = std::ffi::CString::new(symbol).ok()?;
+    let format = c"unsupported operand type(s) for %.100s: '%.100s' and '%.100s'";
+    api::PyErr_Format(
+        api::PyExc_TypeError,
+        format.as_ptr(),
+        symbol.as_ptr(),
+        left.ty().slots().tp_name,
+        right.ty().slots().tp_name,
+    )
+}
+
+/// Finishes a comparison of two objects of one type, of which the first has declined it.
+pub fn compare_reflected(left: Object, right: Object, op: i32) -> Raises {
+    let compare: extern "C" fn(Object, Object, i32) -> Raises =
+        right.ty().0.read(std::mem::offset_of!(ffi::PyTypeObject, tp_richcompare) as i32);
+    let result = compare(right, left, [4, 5, 2, 3, 0, 1][op as usize])?;
+    if *result != Object::not_implemented() {
+        return Some(result);
+    }
+    if op == ffi::Py_EQ || op == ffi::Py_NE {
+        return truth(((left == right) == (op == ffi::Py_EQ)).into());
+    }
+    let symbol = [c"<", c"<=", c"==", c"!=", c">", c">="][op as usize];
+    let format = c"'%s' not supported between instances of '%.100s' and '%.100s'";
+    api::PyErr_Format(
+        api::PyExc_TypeError,
+        format.as_ptr(),
+        symbol.as_ptr(),
+        left.ty().slots().tp_name,
+        right.ty().slots().tp_name,
+    )
+}
+
+/// The operand of `LOAD_COMMON_CONSTANT`.
+pub fn common_constant(index: u32) -> Option<Object> {
+    Some(match index {
+        0 => api::PyExc_AssertionError,
+        1 => api::PyExc_NotImplementedError,
+        2 => types::tuple().0,
+        3 => crate::code::builtin(c"all")?,
+        4 => crate::code::builtin(c"any")?,
+        5 => types::list().0,
+        6 => types::set().0,
+        7 => Object::none(),
+        8 => name!(c""),
+        9 | 10 => Object::bool(index == 9),
+        11 => crate::numbers::small_int(-1),
+        _ => return None,
+    })
+}
+
+/// The function that a `SET_FUNCTION_ATTRIBUTE` operand sets, as an offset.
+pub fn function_field(which: u32) -> Option<i32> {
+    Some(api::_Py_FunctionAttributeOffsets[which as usize] as i32)
+        .filter(|&offset| offset == FUNCTION_CLOSURE || offset == FUNCTION_DEFAULTS)
+}
+
+/// For the profile: what a list or dict holds under `key`, if that is quick to tell.
+#[inline]
+pub fn item_if_simple(container: Object, key: Object) -> Option<Object> {
+    if container.ty() == types::list() && key.ty() == types::int() {
+        let index = crate::numbers::compact(key)?;
+        return container
+            .list_items()
+            .get(if index < 0 { index + container.size() as i64 } else { index } as usize)
+            .copied();
+    }
+    container.ty().has(ffi::Py_TPFLAGS_DICT_SUBCLASS).then(|| crate::dict::get(container, key))?
+}
+
+/// For the profile: an attribute that the instance itself holds at a fixed offset.
+pub fn attribute_if_simple(owner: Object, name: Object) -> Option<Object> {
+    if owner.ty().is_permanent() {
+        return None;
+    }
+    match owner.ty().attribute(name, false)? {
+        crate::class::Attribute::Inline(index) => {
+            let values = owner.address().offset(owner.ty().inline_values()?);
+            (values.read::<u8>(VALUES_VALID) != 0)
+                .then(|| values.word(index.into()).read::<Option<Object>>(VALUES_ITEMS))?
+        }
+        crate::class::Attribute::Slot(offset) => owner.read(offset),
+        _ => None,
+    }
+}
+
+/// Raises the StopIteration of an iterator that has ended, unless it has raised something itself.
+pub fn stop_iteration<T>(returned: Option<Object>) -> Option<T> {
+    if !Thread::current().has_raised() {
+        let arguments: &[Object] =
+            returned.as_ref().filter(|&&value| value != Object::none()).map_or(&[], std::slice::from_ref);
+        api::PyErr_SetObject(api::PyExc_StopIteration, *api::PyExc_StopIteration.call(arguments)?);
+    }
+    None
+}

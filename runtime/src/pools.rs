@@ -1,0 +1,136 @@
+//! Small objects that have died, kept with their one reference so that they can be filled again.
+
+use std::cell::Cell;
+
+use crate::layout::*;
+use crate::numbers::{COMPACT_MAX, TAG_COUNT_SHIFT, allocated};
+use crate::{Address, Global, Object, Owned, api, release, text, types};
+
+/// The length comes first, so that the last object is `8 * len` bytes from the start.
+#[repr(C)]
+pub struct Pool<const CAPACITY: usize> {
+    len: Cell<usize>,
+    objects: [Cell<Option<Object>>; CAPACITY],
+    /// It holds no more than it has been short of, so that it keeps nothing that nobody wants.
+    limit: Cell<usize>,
+}
+
+/// Enough for a list of some thousands of numbers to be replaced without touching the allocator.
+const NUMBER_CAPACITY: usize = 1 << 14;
+pub type Numbers = Pool<NUMBER_CAPACITY>;
+
+pub static FLOATS: Global<Numbers> = Global::new(Pool::empty());
+/// Ints of one digit, and of two.
+pub static INTS: Global<[Numbers; 2]> = Global::new([const { Pool::empty() }; 2]);
+/// Tuples that the collector does not track, by their size. Their items mean nothing.
+static TUPLES: Global<[Pool<4096>; 5]> = Global::new([const { Pool::empty() }; 5]);
+/// ASCII strs, by their length.
+static TEXTS: Global<[Pool<64>; 32]> = Global::new([const { Pool::empty() }; 32]);
+
+impl<const CAPACITY: usize> Pool<CAPACITY> {
+    const fn empty() -> Self {
+        Self { len: Cell::new(0), objects: [const { Cell::new(None) }; CAPACITY], limit: Cell::new(0) }
+    }
+
+    /// The offset of the limit.
+    pub const LIMIT: i32 = std::mem::offset_of!(Self, limit) as i32;
+
+    /// Notes that this many objects had to come from the allocator.
+    pub(crate) fn miss(&self, count: usize) {
+        self.limit.set(CAPACITY.min(self.limit.get() + count));
+    }
+
+    pub fn address(&self) -> Address {
+        Address::of(self)
+    }
+
+    #[inline(always)]
+    fn give(&self, object: Object) -> bool {
+        let Some(free) = self.objects.get(self.len.get()).filter(|_| self.len.get() < self.limit.get()) else {
+            return false;
+        };
+        free.set(Some(object));
+        self.len.set(self.len.get() + 1);
+        true
+    }
+
+    #[inline(always)]
+    fn take(&self) -> Option<Object> {
+        let Some(last) = self.len.get().checked_sub(1) else {
+            self.miss(1);
+            return None;
+        };
+        self.len.set(last);
+        self.objects.get(last)?.get()
+    }
+}
+
+/// Puts some boxes in an empty pool of floats, or of ints of one digit.
+pub extern "C" fn refill(pool: &Numbers) {
+    const BATCH: usize = 64;
+    let is_floats = std::ptr::eq(pool, &*FLOATS);
+    // Filled from the top, so that boxes come out in the order of their addresses.
+    for free in pool.objects[..BATCH].iter().rev() {
+        free.set(Some(
+            allocated(if is_floats { api::PyFloat_FromDouble(0.0) } else { Owned::int(COMPACT_MAX) }).leak(),
+        ));
+    }
+    pool.len.set(BATCH);
+    pool.miss(BATCH);
+}
+
+/// Gives up the last reference to a leaf.
+#[inline(always)]
+pub(crate) fn free_leaf(object: Object) {
+    let class = object.ty();
+    let is_kept = if class == types::float() {
+        FLOATS.give(object)
+    } else if class == types::int() {
+        let digits = (object.read::<usize>(INT_TAG) >> TAG_COUNT_SHIFT).wrapping_sub(1);
+        INTS.get(digits).is_some_and(|pool| pool.give(object))
+    } else {
+        let is_plain =
+            || object.read::<u8>(STR_STATE) & (STR_ASCII_BIT | STR_INTERNED_BITS) as u8 == STR_ASCII_BIT as u8;
+        class == types::str() && is_plain() && TEXTS.get(text::len(object)).is_some_and(|pool| pool.give(object))
+    };
+    if !is_kept {
+        release::destroy(object);
+    }
+}
+
+/// Gives up the last reference to a tuple whose items are all None.
+#[inline(always)]
+pub(crate) fn free_tuple(tuple: Object) {
+    let pool = TUPLES.get(tuple.size()).filter(|_| !is_tracked(tuple));
+    if !pool.is_some_and(|pool| pool.give(tuple)) {
+        release::destroy(tuple);
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_tracked(object: Object) -> bool {
+    object.read::<usize>(GC_NEXT) != 0
+}
+
+/// A tuple of at least one item, which the caller fills and which the collector does not track.
+#[inline(always)]
+pub(crate) fn blank_tuple(size: usize) -> Option<Owned> {
+    let tuple = match TUPLES.get(size).and_then(Pool::take) {
+        Some(tuple) => tuple.adopt(),
+        None => api::_PyObject_GC_NewVar(types::tuple(), size)?,
+    };
+    tuple.write(TUPLE_HASH, -1isize);
+    Some(tuple)
+}
+
+/// An ASCII str of at least two characters, which the caller writes.
+#[inline(always)]
+pub(crate) fn blank_text(len: usize) -> Owned {
+    match TEXTS.get(len).and_then(Pool::take) {
+        Some(text) => {
+            text.write(STR_HASH, -1isize);
+            text.adopt()
+        }
+        None => allocated(api::PyUnicode_New(len, 127)),
+    }
+}

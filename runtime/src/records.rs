@@ -1,0 +1,243 @@
+//! Small built-in objects that are nothing but their fields, so that native code can keep the
+//! fields in registers and make the object only when someone could see it.
+//!
+//! Most of these structs are private to CPython's C files. The self-check verifies them.
+
+use crate::layout::*;
+use crate::numbers::allocated;
+use crate::{Object, Owned, Raises, Type, api, numbers, types};
+
+/// One field of a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub offset: i32,
+    pub holds: Holds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Holds {
+    /// A strong reference, or null.
+    Object,
+    /// A `Py_ssize_t`.
+    Size,
+    /// A C `int`.
+    Flag,
+}
+
+const fn field(word: i32, holds: Holds) -> Field {
+    Field { offset: OBJECT_BODY + 8 * word, holds }
+}
+
+macro_rules! fields {
+    ($($name:ident = $word:literal $holds:ident,)*) => {
+        $(pub const $name: Field = field($word, Holds::$holds);)*
+
+        /// The field that the prelude calls `name`.
+        pub fn named(name: &str) -> Option<Field> {
+            $(if name.eq_ignore_ascii_case(stringify!($name)) { return Some($name); })*
+            None
+        }
+    };
+}
+
+fields! {
+    INDEX = 0 Size, SEQUENCE = 1 Object,
+    CONTENTS = 0 Object,
+    TABLE = 0 Object, TABLE_USED = 1 Size, TABLE_POSITION = 2 Size, DICT_RESULT = 3 Object, DICT_LEFT = 4 Size, SET_LEFT = 3 Size,
+    SOURCE = 1 Object, ENUMERATE_RESULT = 2 Object, ENUMERATE_BIG_INDEX = 3 Object, ENUMERATE_ONE = 4 Object,
+    ZIP_WIDTH = 0 Size, ZIP_SOURCES = 1 Object, ZIP_RESULT = 2 Object, ZIP_STRICT = 3 Flag,
+    MAP_SOURCES = 0 Object, MAP_FUNCTION = 1 Object, MAP_STRICT = 2 Flag,
+    FUNCTION = 0 Object, SENTINEL = 1 Object,
+    RANGE_START = 0 Object, RANGE_STOP = 1 Object, RANGE_STEP = 2 Object,
+}
+
+/// `defaultdict.default_factory`, which follows the fields of a dict.
+pub const DEFAULT_FACTORY: i32 = DICT_VALUES + 8;
+
+/// The fields of a record type, in the order of their offsets.
+pub fn fields(class: Type) -> Option<&'static [Field]> {
+    let among = |classes: &[fn() -> Type]| classes.iter().any(|candidate| candidate() == class);
+    Some(
+        if among(&[
+            types::list_iterator,
+            types::tuple_iterator,
+            types::list_reverse_iterator,
+            types::ascii_iterator,
+            types::str_iterator,
+            types::bytes_iterator,
+            types::bytearray_iterator,
+            types::index_iterator,
+            types::reversed,
+        ]) {
+            &[INDEX, SEQUENCE]
+        } else if among(&[types::cell, types::dict_keys, types::dict_values, types::dict_items]) {
+            &[CONTENTS]
+        } else if among(&[types::dict_key_iterator, types::dict_value_iterator, types::dict_item_iterator]) {
+            &[TABLE, TABLE_USED, TABLE_POSITION, DICT_RESULT, DICT_LEFT]
+        } else if class == types::set_iterator() {
+            &[TABLE, TABLE_USED, TABLE_POSITION, SET_LEFT]
+        } else if class == types::enumerate() {
+            &[INDEX, SOURCE, ENUMERATE_RESULT, ENUMERATE_BIG_INDEX, ENUMERATE_ONE]
+        } else if class == types::zip() {
+            &[ZIP_WIDTH, ZIP_SOURCES, ZIP_RESULT, ZIP_STRICT]
+        } else if class == types::map() {
+            &[MAP_SOURCES, MAP_FUNCTION, MAP_STRICT]
+        } else if among(&[types::filter, types::callable_iterator]) {
+            &[FUNCTION, SOURCE]
+        } else {
+            return None;
+        },
+    )
+}
+
+pub fn is_builtin_iterator(class: Type) -> bool {
+    class == types::range_iterator() || fields(class).is_some()
+}
+
+/// About how many more items an iterator will give, if it is of a kind that knows.
+pub fn remaining(iterator: Object) -> Option<u64> {
+    let class = iterator.ty();
+    let object = |field: Field| iterator.read::<Option<Object>>(field.offset);
+    let size = |offset: i32| iterator.read::<i64>(offset).max(0) as u64;
+    if class == types::range_iterator() {
+        Some(size(RANGE_ITERATOR_LEFT))
+    } else if class == types::list_reverse_iterator() {
+        Some(size(INDEX.offset))
+    } else if class == types::enumerate() {
+        remaining(object(SOURCE)?)
+    } else if class == types::zip() {
+        remaining(*object(ZIP_SOURCES)?.tuple_items().first()?)
+    } else if fields(class)?.contains(&TABLE_USED) {
+        Some(size(fields(class)?.last()?.offset))
+    } else {
+        let is_sized =
+            fields(class)? == [INDEX, SEQUENCE] && class != types::index_iterator() && class != types::reversed();
+        Some((is_sized.then(|| object(SEQUENCE))??.size() as u64).saturating_sub(size(INDEX.offset)))
+    }
+}
+
+impl Field {
+    /// The field as a Python value. Null reads as None.
+    pub fn get(self, record: Object) -> Raises {
+        match self.holds {
+            Holds::Object => Some(record.read::<Option<Object>>(self.offset).unwrap_or(Object::none()).own()),
+            Holds::Size => Owned::int(record.read(self.offset)),
+            Holds::Flag => Owned::int(record.read::<i32>(self.offset).into()),
+        }
+    }
+
+    pub fn set(self, record: Object, value: Option<Owned>) {
+        let number = || value.as_ref().and_then(|int| numbers::value(**int)).unwrap_or(0);
+        match self.holds {
+            Holds::Object => drop(record.address().replace(self.offset, value)),
+            Holds::Size => record.write(self.offset, number() as i64),
+            Holds::Flag => record.write(self.offset, number() as i32),
+        }
+    }
+}
+
+/// The field in which an iterator keeps its last tuple for reuse, and that tuple's size.
+fn result_tuple(record: Object) -> Option<(Field, usize)> {
+    let class = record.ty();
+    if class == types::zip() {
+        Some((ZIP_RESULT, record.read(ZIP_WIDTH.offset)))
+    } else if class == types::enumerate() {
+        Some((ENUMERATE_RESULT, 2))
+    } else {
+        (class == types::dict_item_iterator()).then_some((DICT_RESULT, 2))
+    }
+}
+
+/// Whether this is that field.
+pub fn is_result(class: Type, field: Field) -> bool {
+    let is_dict_iterator =
+        fields(class).is_some_and(|fields| fields.contains(&DICT_LEFT) && fields.contains(&TABLE_USED));
+    is_dict_iterator && field == DICT_RESULT
+        || class == types::zip() && field == ZIP_RESULT
+        || class == types::enumerate() && field == ENUMERATE_RESULT
+}
+
+/// The tuple that an iterator keeps for reuse, if nobody else has it.
+fn spare_result(record: Object) -> Option<Object> {
+    record.read::<Option<Object>>(result_tuple(record)?.0.offset).filter(|tuple| tuple.references() == 1)
+}
+
+/// Lets go of the items in that tuple, as the iterator's next step would. Returns whether it could,
+/// which it cannot if their death could be seen.
+pub fn forget_result(record: Object) -> bool {
+    let Some(tuple) = spare_result(record) else { return true };
+    let is_unseen = !tuple.tuple_items().iter().any(|&item| crate::release::is_observable(item));
+    for index in (0..tuple.size()).filter(|_| is_unseen) {
+        drop(tuple.address().word(index).replace(TUPLE_ITEMS, Object::none().own()));
+    }
+    is_unseen
+}
+
+/// Makes a record from its fields, taking over their references. Sizes come as ints.
+pub fn make(class: Type, values: impl Iterator<Item = Option<Owned>>) -> Raises {
+    let record = api::PyType_GenericAlloc(class, 0)?;
+    fields(class)?.iter().zip(values).for_each(|(field, value)| field.set(*record, value));
+    if class == types::str_iterator()
+        && record.read::<Option<Object>>(SEQUENCE.offset).is_some_and(crate::text::is_ascii)
+    {
+        record.write(OBJECT_TYPE, types::ascii_iterator());
+    }
+    if let Some((field, size)) = result_tuple(*record) {
+        field.set(*record, Some(Owned::tuple(&vec![Object::none(); size])?));
+    }
+    Some(record)
+}
+
+/// Makes the iterator of a range whose bounds fit in 64 bits.
+pub fn range_iterator(next: i64, stop: i64, step: i64) -> Raises {
+    let iterator = api::PyType_GenericAlloc(types::range_iterator(), 0)?;
+    let span = (i128::from(stop) - i128::from(next)) * i128::from(step.signum());
+    iterator.write(RANGE_ITERATOR_START, next);
+    iterator.write(RANGE_ITERATOR_STEP, step);
+    iterator.write(RANGE_ITERATOR_LEFT, (span.max(0) as u128).div_ceil(step.unsigned_abs().into()) as i64);
+    Some(iterator)
+}
+
+/// Makes an instance of a plain class with no attributes.
+pub extern "C" fn new_instance(class: Type) -> Owned {
+    allocated(api::PyType_GenericAlloc(class, 0))
+}
+
+/// Sets an attribute that the instance does not have yet, at this offset.
+pub extern "C" fn add_attribute(instance: Object, offset: usize, value: Owned) {
+    let offset = offset as i32;
+    instance.write(offset, value);
+    if let Some(values) = instance.ty().inline_values().filter(|&values| offset > values) {
+        let order =
+            instance.address().offset(values + VALUES_ITEMS).word(instance.read::<u8>(values + VALUES_CAPACITY).into());
+        let size: u8 = instance.read(values + VALUES_SIZE);
+        order.write(size.into(), ((offset - values - VALUES_ITEMS) / 8) as u8);
+        instance.write(values + VALUES_SIZE, size + 1);
+    }
+}
+
+/// Whether an instance has, or could have, an attribute of its own that is not among its class's shared keys.
+pub extern "C" fn may_have_attribute(instance: Object, name: Object) -> u64 {
+    let class = instance.ty();
+    let offset = if class.has(MANAGED_DICT_FLAG) { OBJECT_DICT } else { class.slots().tp_dictoffset as i32 };
+    let is_shared = class.inline_values().is_some() && crate::dict::shared_index(class.shared_keys(), name).is_some();
+    let is_in_dict = |dict: Object| match crate::dict::find(dict, name) {
+        crate::dict::UNDECIDED => dict.read::<usize>(DICT_VALUES) == 0 || api::PyDict_Contains(dict, name) != 0,
+        found => found != crate::dict::ABSENT,
+    };
+    (is_shared
+        || offset < 0 && offset != OBJECT_DICT
+        || instance.read::<Option<Object>>(offset).is_some_and(is_in_dict))
+    .into()
+}
+
+/// If `result`, which came from `record`, holds an object whose death can be seen, keeps its items
+/// alive as CPython's own step would have. Returns whether it does.
+pub fn keep_mortal_items(record: Object, result: Object) -> bool {
+    let is_seen =
+        result_tuple(record).is_some() && result.tuple_items().iter().any(|&item| crate::release::is_observable(item));
+    if let Some((field, _)) = result_tuple(record).filter(|_| is_seen && spare_result(record).is_some()) {
+        field.set(record, Some(result.own()));
+    }
+    is_seen
+}

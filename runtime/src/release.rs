@@ -1,0 +1,222 @@
+//! Freeing objects from native code, whose frames are out of date and must not be looked at.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+
+use pyo3::ffi;
+use smallvec::SmallVec;
+
+use crate::frame::Generator;
+use crate::layout::*;
+use crate::{Address, Global, Object, Owned, Type, api, pools, types};
+
+static CLASS_DEALLOCATOR: Global<Cell<usize>> = Global::new(Cell::new(0));
+
+/// Learns, from a class written in Python, the function that frees the instances of all of them.
+pub(crate) fn learn_class_deallocator(class: Type) {
+    CLASS_DEALLOCATOR.set(class.slots().tp_dealloc.map_or(0, |f| f as usize));
+}
+
+#[inline(always)]
+pub(crate) fn class_deallocator() -> usize {
+    CLASS_DEALLOCATOR.get()
+}
+
+/// Gives up the last reference to `object`.
+pub extern "C" fn free(object: Object) {
+    if !try_free::<false>(object, 0) {
+        destroy(object);
+    }
+}
+
+/// As `free`, unless that could run Python code. Returns whether it did. If not, some of the parts
+/// that would have died before that code ran may already be gone.
+pub extern "C" fn free_quietly(object: Object) -> u64 {
+    try_free::<true>(object, 0).into()
+}
+
+/// Has CPython free an object that has one reference.
+#[inline(always)]
+pub(crate) fn destroy(object: Object) {
+    object.write(0, 0i32);
+    api::_Py_Dealloc(object);
+}
+
+/// Gives up one reference, unless that could run Python code. Unless it is `THOROUGH`, it gives up
+/// on whatever would need a rehearsal.
+#[inline(always)]
+fn try_release<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
+    let references = object.references();
+    if references == 1 {
+        return try_free::<THOROUGH>(object, depth + 1);
+    }
+    static NOWHERE: Global<Cell<i32>> = Global::new(Cell::new(0));
+    std::hint::select_unpredictable(references < 0, Address::of(&NOWHERE), object.address())
+        .write(0, references.wrapping_sub(1));
+    true
+}
+
+#[inline(always)]
+fn try_free<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
+    let is_leaf = object.ty().is_leaf();
+    if is_leaf {
+        pools::free_leaf(object);
+    }
+    is_leaf || try_free_container::<THOROUGH>(object, depth)
+}
+
+/// Empties the commonest containers in the order that CPython would, which needs no rehearsal.
+fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
+    const MAX_DEPTH: u32 = 48;
+    let class = object.ty();
+    if class == types::tuple() && depth < MAX_DEPTH {
+        for place in (0..object.size()).rev().map(|index| object.address().offset(TUPLE_ITEMS).word(index)) {
+            if !try_release::<THOROUGH>(place.read(0), depth) {
+                return false;
+            }
+            place.write(0, Object::none());
+        }
+        pools::free_tuple(object);
+        return true;
+    } else if class == types::list() && depth < MAX_DEPTH {
+        let stuck = object.list_items().iter().rposition(|&item| !try_release::<THOROUGH>(item, depth));
+        object.write(OBJECT_SIZE, stuck.map_or(0, |index| index + 1));
+        if stuck.is_some() {
+            return false;
+        }
+    } else if let Some(values) = simple_values(object).filter(|_| depth < MAX_DEPTH) {
+        let count = class.shared_keys().read::<usize>(KEYS_ENTRY_COUNT).min(values.read::<u8>(VALUES_CAPACITY).into());
+        for place in (0..count).map(|index| values.offset(VALUES_ITEMS).word(index)) {
+            if place.read::<Option<Object>>(0).is_some_and(|value| !try_release::<THOROUGH>(value, depth)) {
+                return false;
+            }
+            place.write(0, None::<Object>);
+        }
+    } else if !(THOROUGH && Rehearsal::default().run(object)) {
+        return false;
+    }
+    destroy(object);
+    true
+}
+
+/// The inline values of an instance that holds nothing else, and that nothing watches.
+#[inline(always)]
+fn simple_values(object: Object) -> Option<Address> {
+    let class = object.ty();
+    let values = object.address().offset(class.inline_values().filter(|&offset| offset == OBJECT_BODY)?);
+    let is_alone = object.read::<Address>(OBJECT_DICT) == Address::NULL && values.read::<u8>(VALUES_VALID) != 0;
+    (is_alone && !is_observable(object) && class.is_plain_class()).then_some(values)
+}
+
+#[inline(always)]
+fn is_inert(object: Object) -> bool {
+    let is_leaf = |object: &Object| object.ty().is_leaf();
+    is_leaf(&object)
+        || object.is_immortal()
+        || object.ty() == types::tuple() && object.size() <= 4 && object.tuple_items().iter().all(is_leaf)
+}
+
+/// Lowers reference counts as freeing would, to find what else would die, and then restores them.
+#[derive(Default)]
+struct Rehearsal {
+    lowered: SmallVec<[Object; 16]>,
+    dying: SmallVec<[Object; 8]>,
+}
+
+impl Rehearsal {
+    fn run(&mut self, object: Object) -> bool {
+        extern "C" fn lower(child: Object, rehearsal: &mut Rehearsal) -> c_int {
+            if !is_inert(child) {
+                child.write(0, child.references() - 1);
+                rehearsal.lowered.push(child);
+                if child.references() == 0 {
+                    rehearsal.dying.push(child);
+                }
+            }
+            0
+        }
+        type Traverse = extern "C" fn(Object, extern "C" fn(Object, &mut Rehearsal) -> c_int, &mut Rehearsal) -> c_int;
+
+        self.dying.push(object);
+        let mut quiet = true;
+        while quiet && let Some(object) = self.dying.pop() {
+            quiet = has_quiet_deallocator(object);
+            let traverse: Option<Traverse> =
+                object.ty().0.read(std::mem::offset_of!(ffi::PyTypeObject, tp_traverse) as i32);
+            if quiet && let Some(traverse) = traverse {
+                traverse(object, lower, self);
+            }
+        }
+        self.lowered.iter().for_each(|child| child.write(0, child.references() + 1));
+        quiet
+    }
+}
+
+/// Whether freeing this one object does no more than release what its `tp_traverse` visits.
+fn has_quiet_deallocator(object: Object) -> bool {
+    let class = object.ty();
+    let weak_list = class.slots().tp_weaklistoffset as i32;
+    if weak_list != 0 && object.read::<Address>(weak_list) != Address::NULL {
+        return false;
+    }
+    if class == types::generator() {
+        return Generator(object).closes_quietly();
+    }
+    let base = class.native_base();
+    !class.has_finalizer()
+        && ([
+            types::object,
+            types::tuple,
+            types::list,
+            types::dict,
+            types::set,
+            types::frozenset,
+            types::bytes,
+            types::bytearray,
+            types::cell,
+            types::function,
+            types::method,
+            types::builtin,
+            types::slice,
+            types::int,
+            types::float,
+            types::str,
+            types::dict_keys,
+            types::dict_values,
+            types::dict_items,
+        ]
+        .iter()
+        .any(|quiet| quiet() == base)
+            || base.is_permanent() && (base.is_exception() || crate::records::is_builtin_iterator(base))
+            || base == Type(Object::of_static(&raw const ffi::PyTraceBack_Type))
+            || base.has(ffi::Py_TPFLAGS_IMMUTABLETYPE) && is_quiet_extension(base))
+}
+
+fn is_quiet_extension(class: Type) -> bool {
+    let name = class.raw_name();
+    [
+        &b"collections."[..],
+        b"itertools.",
+        b"re.Match",
+        b"array.array",
+        b"numpy.float",
+        b"numpy.int",
+        b"numpy.uint",
+        b"numpy.bool",
+    ]
+    .iter()
+    .any(|prefix| name.starts_with(prefix))
+}
+
+/// Gives up a reference, with the frames true.
+pub extern "C" fn give_up(object: Owned) {
+    drop(object);
+}
+
+/// Whether a finalizer or a weak reference would notice the death of this very object.
+#[inline]
+pub fn is_observable(object: Object) -> bool {
+    let weak_list = object.ty().slots().tp_weaklistoffset as i32;
+    object.ty().has_finalizer()
+        || weak_list != 0 && !object.ty().is_metatype() && object.read::<Address>(weak_list) != Address::NULL
+}

@@ -1,0 +1,187 @@
+//! Lists and tuples.
+
+use std::cell::OnceCell;
+
+use crate::layout::*;
+use crate::numbers::allocated;
+use crate::{Address, Args, Global, Object, Owned, Raises, api, dict, numbers, pools, text, types};
+
+/// A tuple of leaves can be in no cycle, so it starts as the collector would leave it: untracked.
+#[inline(always)]
+pub fn tuple_from(items: impl ExactSizeIterator<Item = Owned>) -> Raises {
+    if items.len() == 0 {
+        return api::PyTuple_New(0);
+    }
+    let (tuple, mut has_containers) = (pools::blank_tuple(items.len())?, false);
+    for (index, item) in items.enumerate() {
+        has_containers |=
+            item.ty().has(pyo3::ffi::Py_TPFLAGS_HAVE_GC) && (item.ty() != types::tuple() || pools::is_tracked(*item));
+        tuple.address().word(index).write(TUPLE_ITEMS, item);
+    }
+    if has_containers {
+        api::PyObject_GC_Track(*tuple);
+    }
+    Some(tuple)
+}
+
+#[inline(always)]
+pub fn list_from(items: impl ExactSizeIterator<Item = Owned>) -> Raises {
+    let list = api::PyList_New(items.len())?;
+    items.enumerate().for_each(|(index, item)| list.read::<Address>(LIST_ITEMS).word(index).write(0, item));
+    Some(list)
+}
+
+/// Makes a tuple, taking over the references in `items`.
+pub extern "C" fn new_tuple(items: Args, count: usize) -> Owned {
+    allocated(tuple_from(items.take(count).iter().map(|item| item.adopt())))
+}
+
+/// Makes a list, taking over the references in `items`.
+pub extern "C" fn new_list(items: Args, count: usize) -> Owned {
+    allocated(list_from(items.take(count).iter().map(|item| item.adopt())))
+}
+
+/// `left + right` for two lists. If nobody else has `left`, its items move instead of being counted twice.
+pub extern "C" fn concatenate(left: Owned, right: Object) -> Owned {
+    let is_spare = left.references() == 1 && *left != right;
+    let result = allocated(api::PyList_New(left.size() + right.size()));
+    let items: Address = result.read(LIST_ITEMS);
+    left.list_items()
+        .iter()
+        .enumerate()
+        .for_each(|(index, &item)| items.word(index).write(0, if is_spare { item } else { item.own().leak() }));
+    right
+        .list_items()
+        .iter()
+        .enumerate()
+        .for_each(|(index, item)| items.word(left.size() + index).write(0, item.own()));
+    if is_spare {
+        left.write(OBJECT_SIZE, 0usize);
+    }
+    result
+}
+
+/// `sum` of a list or tuple of ints of one digit, or else `i64::MIN`.
+pub extern "C" fn sum_of_ints(sequence: Object) -> i64 {
+    let add = |sum: i64, item: &Object| sum.checked_add((item.ty() == types::int()).then(|| numbers::compact(*item))??);
+    items(sequence).iter().try_fold(0, add).unwrap_or(i64::MIN)
+}
+
+/// The list that `str.split` would make of these references, with the room that it would have.
+pub(crate) fn split_result(parts: &[Object]) -> Owned {
+    const ROOM: usize = 12;
+    let (first, rest) = parts.split_at(parts.len().min(ROOM));
+    let list = allocated(api::PyList_New(ROOM));
+    first.iter().enumerate().for_each(|(index, &part)| list.read::<Address>(LIST_ITEMS).word(index).write(0, part));
+    list.write(OBJECT_SIZE, first.len());
+    rest.iter().for_each(|part| grow_and_append(*list, part.adopt()));
+    list
+}
+
+/// Appends to a list that is full.
+pub extern "C" fn grow_and_append(list: Object, item: Owned) {
+    allocated(api::status(api::PyList_Append(list, *item)));
+}
+
+pub fn empty_tuple() -> Object {
+    allocated(api::PyTuple_New(0)).leak()
+}
+
+/// Takes the item at a position that is in range out of a list.
+pub extern "C" fn pop(list: Object, position: usize) -> Owned {
+    /// CPython gives memory back once less than half of it is in use. For a short list that can wait.
+    const SHORT: usize = 64;
+    let (item, capacity) = (list.list_items()[position], list.read::<usize>(LIST_CAPACITY));
+    if position + 1 == list.size() && (capacity <= SHORT || position >= capacity / 2) {
+        list.write(OBJECT_SIZE, position);
+        return item.adopt();
+    }
+    let item = item.own();
+    allocated(api::status(api::PyList_SetSlice(list, position, position + 1, None)));
+    item
+}
+
+/// Whether appending to a deque, at its left end if `at_left`, pushes out nothing whose death could be seen.
+pub extern "C" fn deque_appends_quietly(deque: Object, at_left: u64) -> u64 {
+    // The words after the size: the first and last block, the index in each, a counter, and the limit.
+    let word = |deque: Object, index: i32| deque.read::<usize>(OBJECT_SIZE + 8 + 8 * index);
+    let end = |deque: Object, side: i32| Address(word(deque, side)).word(1 + word(deque, 2 + side)).read::<Object>(0);
+    static IS_AS_ASSUMED: Global<OnceCell<bool>> = Global::new(OnceCell::new());
+    let verify = || {
+        let items = [numbers::small_int(1), numbers::small_int(2)];
+        let sample = deque.ty().native_base().0.call(&[*Owned::tuple(&items)?, numbers::small_int(77)])?;
+        Some(
+            word(*sample, 5) == 77
+                && word(*sample, 3) == word(*sample, 2) + 1
+                && [end(*sample, 0), end(*sample, 1)] == items,
+        )
+    };
+    let is_quiet = || {
+        let is_full = deque.size() == word(deque, 5) && deque.size() > 0;
+        !is_full || Some(end(deque, at_left as i32)).is_some_and(|leaving| leaving.ty().is_leaf())
+    };
+    (*IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true)) && is_quiet()).into()
+}
+
+/// The start, stop and step of a slice.
+pub fn slice_parts(slice: Object) -> [Object; 3] {
+    slice.read(SLICE_START)
+}
+
+/// A slice with step 1 of an exact list, tuple or str. Bounds are as in Python.
+pub extern "C" fn slice(sequence: Object, start: isize, stop: isize) -> Option<Owned> {
+    let len = sequence.size() as isize;
+    let clamp = |index: isize| if index < 0 { (index + len).max(0) } else { index.min(len) };
+    if sequence.ty() == types::str() && text::is_ascii(sequence) {
+        return Some(text::ascii_part(sequence, clamp(start) as usize..clamp(stop).max(clamp(start)) as usize));
+    }
+    let take = if sequence.ty() == types::list() {
+        api::PyList_GetSlice
+    } else if sequence.ty() == types::tuple() {
+        api::PyTuple_GetSlice
+    } else {
+        api::PyUnicode_Substring
+    };
+    api::quietly(take(sequence, clamp(start), clamp(stop)))
+}
+
+/// `item in sequence` for an exact list, tuple or str: 0, 1, or 2 if Python code would have to run.
+pub extern "C" fn contains(sequence: Object, item: Object) -> u64 {
+    if sequence.ty() == types::str() {
+        return if item.ty() == types::str() { api::PySequence_Contains(sequence, item) as u64 } else { 2 };
+    }
+    for &candidate in items(sequence) {
+        match if candidate == item { Some(true) } else { dict::equal(candidate, item) } {
+            Some(false) => {}
+            Some(true) => return 1,
+            None => return 2,
+        }
+    }
+    0
+}
+
+fn items<'a>(sequence: Object) -> &'a [Object] {
+    if sequence.ty() == types::list() { sequence.list_items() } else { sequence.tuple_items() }
+}
+
+/// Whether `object` is a leaf, or a list, tuple or slice of them, so that any builtin can take it
+/// without running Python code.
+pub extern "C" fn is_plain(object: Object) -> u64 {
+    let class = object.ty();
+    let flat =
+        || (class == types::list() || class == types::tuple()) && items(object).iter().all(|item| item.ty().is_leaf());
+    (class.is_leaf() || flat() || class == types::slice() && slice_parts(object).iter().all(|part| part.ty().is_leaf()))
+        .into()
+}
+
+/// `left == right`: 0, 1, or 2 if Python code would have to run.
+pub extern "C" fn equal(left: Object, right: Object) -> u64 {
+    // Only containers take identity for equality; a NaN is not equal to itself.
+    let reflexive = left == right && (left.ty() == types::str() || left.ty() == types::tuple());
+    if left == right && (left.ty() == types::float() || left.ty() == types::complex()) {
+        return 2;
+    }
+    if reflexive { 1 } else { dict::equal(left, right).map_or(2, u64::from) }
+}
+
+const _: () = assert!(STR_LENGTH == OBJECT_SIZE, "strs are measured like the other sequences");

@@ -1,0 +1,238 @@
+//! Strings.
+
+use std::cell::OnceCell;
+
+use crate::layout::*;
+use crate::{Address, Global, Object, Owned, api, pools, sequences};
+
+#[inline(always)]
+fn state(text: Object) -> i64 {
+    text.read::<u8>(STR_STATE).into()
+}
+
+#[inline(always)]
+pub fn is_ascii(text: Object) -> bool {
+    state(text) & STR_ASCII_BIT != 0
+}
+
+/// Bytes per character.
+#[inline(always)]
+pub fn width(text: Object) -> usize {
+    (state(text) >> STR_KIND_SHIFT & 7) as usize
+}
+
+#[inline(always)]
+pub fn len(text: Object) -> usize {
+    text.read(STR_LENGTH)
+}
+
+/// The characters of an exact str, which are always stored inside it.
+#[inline(always)]
+fn data<'a>(text: Object) -> &'a [u8] {
+    text.address().offset(if is_ascii(text) { STR_ASCII_DATA } else { STR_COMPACT_DATA }).slice(len(text) * width(text))
+}
+
+pub fn code_point(text: Object, index: usize) -> u32 {
+    // SAFETY: `text` is a str, possibly of a subclass, and the index is below its length.
+    unsafe { pyo3::ffi::PyUnicode_ReadChar(std::ptr::with_exposed_provenance_mut(text.address().0), index as isize) }
+}
+
+/// The same for an exact str.
+pub extern "C" fn point_at(text: Object, index: usize) -> u64 {
+    data(text)[index * width(text)..][..width(text)].iter().rev().fold(0, |point, &byte| point << 8 | u64::from(byte))
+}
+
+#[inline(always)]
+pub(crate) fn same(left: Object, right: Object) -> bool {
+    if len(left) != len(right) {
+        return false;
+    }
+    // Short strs are the rule, and a call of `memcmp` would cost more than comparing them.
+    let (left, right) = (data(left), data(right));
+    left.len() == right.len() && if left.len() <= 16 { short_words(left) == short_words(right) } else { left == right }
+}
+
+/// Two words that between them hold every one of up to 16 bytes.
+#[inline(always)]
+fn short_words(bytes: &[u8]) -> [u64; 2] {
+    if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        [u64::from_ne_bytes(*first), u64::from_ne_bytes(*last)]
+    } else if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
+        [u32::from_ne_bytes(*first).into(), u32::from_ne_bytes(*last).into()]
+    } else {
+        [bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0]
+    }
+}
+
+/// A new str of these ASCII characters, each passed through `change`.
+#[inline(always)]
+fn from_ascii(bytes: &[u8], change: impl Fn(u8) -> u8) -> Owned {
+    match *bytes {
+        [] => crate::name!(c"").own(),
+        [only] => characters()[usize::from(change(only))].own(),
+        _ => {
+            let text = pools::blank_text(bytes.len());
+            bytes.iter().enumerate().for_each(|(index, &byte)| text.write(STR_ASCII_DATA + index as i32, change(byte)));
+            text
+        }
+    }
+}
+
+/// Part of an ASCII str, which is the str itself if it is all of it.
+#[inline(always)]
+pub(crate) fn ascii_part(text: Object, range: std::ops::Range<usize>) -> Owned {
+    const LONG: usize = 64;
+    if range.len() == len(text) {
+        text.own()
+    } else if range.len() > LONG {
+        crate::numbers::allocated(api::PyUnicode_Substring(text, range.start as isize, range.end as isize))
+    } else {
+        from_ascii(&data(text)[range], |byte| byte)
+    }
+}
+
+#[inline(always)]
+fn is_space(byte: u8) -> bool {
+    byte <= b' ' && matches!(byte, b' ' | b'\t'..=b'\r' | 0x1c..=0x1f)
+}
+
+/// A method of short ASCII strs that is done here, with at most one str as its argument. It gives
+/// null, with no exception, for any other str.
+pub type Shortcut = extern "C" fn(Object, Option<Object>) -> Option<Owned>;
+
+/// The shortcut for a call with this many arguments.
+pub fn shortcut(method: &str, arguments: usize) -> Option<Shortcut> {
+    Some(match (method, arguments) {
+        ("split", 0 | 1) => split,
+        ("strip", 0 | 1) => strip::<true, true>,
+        ("lstrip", 0 | 1) => strip::<true, false>,
+        ("rstrip", 0 | 1) => strip::<false, true>,
+        ("lower", 0) => recase::<false>,
+        ("upper", 0) => recase::<true>,
+        ("startswith", 1) => has_end::<false>,
+        ("endswith", 1) => has_end::<true>,
+        _ => return None,
+    })
+}
+
+pub extern "C" fn call_with_shortcut(
+    text: Object,
+    argument: Option<Object>,
+    shortcut: Shortcut,
+    method: Object,
+) -> crate::Raises {
+    shortcut(text, argument)
+        .or_else(|| method.call(&[text, argument.unwrap_or(text)][..1 + usize::from(argument.is_some())]))
+}
+
+#[inline(always)]
+fn ascii<'a>(text: Object) -> Option<&'a [u8]> {
+    const SHORT: usize = 1024;
+    (is_ascii(text) && len(text) <= SHORT).then(|| text.address().offset(STR_ASCII_DATA).slice(len(text)))
+}
+
+extern "C" fn split(text: Object, separator: Option<Object>) -> Option<Owned> {
+    let (bytes, mut parts, mut start) = (ascii(text)?, smallvec::SmallVec::<[Object; 32]>::new(), 0);
+    let separator = match separator {
+        Some(separator) => Some(*<&[u8; 1]>::try_from(ascii(separator)?).ok()?),
+        None => None,
+    };
+    while start <= bytes.len() {
+        let rest = bytes[start..].iter();
+        let len = match separator {
+            Some([separator]) => rest.take_while(|&&byte| byte != separator).count(),
+            None => rest.take_while(|&&byte| !is_space(byte)).count(),
+        };
+        if len > 0 || separator.is_some() {
+            parts.push(ascii_part(text, start..start + len).leak());
+        }
+        start += len + 1;
+    }
+    Some(sequences::split_result(&parts))
+}
+
+extern "C" fn strip<const LEFT: bool, const RIGHT: bool>(text: Object, unwanted: Option<Object>) -> Option<Owned> {
+    let bytes = ascii(text)?;
+    let unwanted = match unwanted {
+        Some(unwanted) => ascii(unwanted)?.iter().fold(0u128, |set, &byte| set | 1 << (byte & 127)),
+        None => (0..=b' ').filter(|&byte| is_space(byte)).fold(0, |set, byte| set | 1 << byte),
+    };
+    let is_unwanted = |byte: &&u8| unwanted >> (**byte & 127) & 1 == 1;
+    let start = if LEFT { bytes.iter().take_while(is_unwanted).count() } else { 0 };
+    let cut = if RIGHT { bytes[start..].iter().rev().take_while(is_unwanted).count() } else { 0 };
+    Some(ascii_part(text, start..bytes.len() - cut))
+}
+
+extern "C" fn recase<const UPPER: bool>(text: Object, _: Option<Object>) -> Option<Owned> {
+    // CPython makes a new str even of one character.
+    let bytes = ascii(text).filter(|bytes| bytes.len() != 1)?;
+    Some(from_ascii(bytes, |byte| if UPPER { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() }))
+}
+
+extern "C" fn has_end<const AT_END: bool>(text: Object, end: Option<Object>) -> Option<Owned> {
+    let (bytes, end) = (ascii(text)?, ascii(end?)?);
+    let start = if AT_END { bytes.len().saturating_sub(end.len()) } else { 0 };
+    Some(Object::bool(bytes.len() >= end.len() && bytes[start..].iter().zip(end).all(|(a, b)| a == b)).own())
+}
+
+pub extern "C" fn equal(left: Object, right: Object) -> u64 {
+    (left == right || same(left, right)).into()
+}
+
+/// CPython's one str for each character below 256.
+pub fn characters() -> &'static [Object; 256] {
+    static TABLE: Global<OnceCell<[Object; 256]>> = Global::new(OnceCell::new());
+    TABLE.get_or_init(|| {
+        std::array::from_fn(|point| crate::numbers::allocated(api::PyUnicode_FromOrdinal(point as i32)).leak())
+    })
+}
+
+pub extern "C" fn character(point: u64) -> Owned {
+    crate::numbers::allocated(api::PyUnicode_FromOrdinal(point as i32))
+}
+
+/// The tests that `character_classes` answers, one bit each.
+pub const CLASSES: [&std::ffi::CStr; 8] =
+    [c"isdigit", c"isalpha", c"isalnum", c"isspace", c"isupper", c"islower", c"isdecimal", c"isnumeric"];
+
+/// For each character below 256, what CPython's own tests say of it.
+pub fn character_classes() -> Address {
+    static TABLE: Global<OnceCell<[u8; 256]>> = Global::new(OnceCell::new());
+    Address::of(TABLE.get_or_init(|| {
+        let tests = CLASSES.map(|name| crate::types::str().lookup(Owned::name(name)));
+        characters().map(|character| {
+            let holds = |test: Option<Object>| {
+                test.and_then(|test| test.call(&[character])).is_some_and(|result| *result == Object::bool(true))
+            };
+            tests.iter().enumerate().map(|(bit, &test)| u8::from(holds(test)) << bit).sum()
+        })
+    }))
+}
+
+/// `left + right`, in place if this was the only reference to `left`.
+pub extern "C" fn append(left: Owned, right: Object) -> Owned {
+    // A str that is appended to itself must not move.
+    let _kept = (*left == right).then(|| right.own());
+    let mut result = Some(left);
+    api::PyUnicode_Append(&mut result, right);
+    crate::numbers::allocated(result)
+}
+
+/// Where `parse_int` gives up.
+pub const NOT_PARSED: i64 = -1;
+
+/// The value of up to 18 ASCII digits.
+pub extern "C" fn parse_int(text: Object) -> i64 {
+    let digits = data(text);
+    if !is_ascii(text) || !(1..=18).contains(&digits.len()) || !digits.iter().all(u8::is_ascii_digit) {
+        return NOT_PARSED;
+    }
+    digits.iter().fold(0, |value, digit| value * 10 + i64::from(digit - b'0'))
+}
+
+/// The value of a plain decimal number, correctly rounded as CPython's is, or else NaN.
+pub extern "C" fn parse_float(text: Object) -> f64 {
+    let plain =
+        is_ascii(text) && data(text).iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E'));
+    str::from_utf8(data(text)).ok().filter(|_| plain).and_then(|text| text.parse().ok()).unwrap_or(f64::NAN)
+}

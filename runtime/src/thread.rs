@@ -1,0 +1,114 @@
+//! The thread state.
+
+use std::cell::Cell;
+
+use crate::layout::*;
+use crate::{Address, Frame, Global, Object, Owned, api};
+
+/// The running thread's `PyThreadState`.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct Thread(pub Address);
+
+/// Threads with less C stack than this stay in CPython: compiling needs room.
+const LEAST_STACK: usize = 1 << 20;
+
+impl Thread {
+    pub fn current() -> Self {
+        api::PyThreadState_Get()
+    }
+
+    #[inline(always)]
+    pub fn frame(self) -> Option<Frame> {
+        self.0.read(THREAD_FRAME)
+    }
+
+    #[inline(always)]
+    pub fn set_frame(self, frame: Option<Frame>) {
+        self.0.write(THREAD_FRAME, frame);
+    }
+
+    /// Requests to the thread in the low bits, and the instrumentation version above them.
+    #[inline(always)]
+    pub fn eval_breaker(self) -> usize {
+        use std::sync::atomic::{AtomicUsize, Ordering};
+        self.0.offset(THREAD_EVAL_BREAKER).slice::<AtomicUsize>(1)[0].load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn instrumentation_version(self) -> usize {
+        self.eval_breaker() & !EVAL_EVENTS
+    }
+
+    #[inline(always)]
+    pub fn has_requests(self) -> bool {
+        self.eval_breaker() & EVAL_EVENTS != 0
+    }
+
+    /// Runs signal handlers, the collector and other threads, if they wait. `None` if one raised.
+    #[inline(always)]
+    pub fn handle_pending(self) -> Option<()> {
+        (!self.has_requests() || api::_Py_HandlePending(self) == 0).then_some(())
+    }
+
+    #[inline(always)]
+    pub fn recursion_left(self) -> i32 {
+        self.0.read(THREAD_RECURSION_LEFT)
+    }
+
+    #[inline(always)]
+    pub(crate) fn change_recursion_left(self, change: i32) {
+        self.0.write(THREAD_RECURSION_LEFT, self.recursion_left() + change);
+    }
+
+    #[inline(always)]
+    pub fn has_raised(self) -> bool {
+        self.0.read::<Option<Object>>(THREAD_RAISED).is_some()
+    }
+
+    /// Sets the exception that is being handled, and returns the one before it.
+    pub fn replace_handled(self, exception: Option<Owned>) -> Option<Owned> {
+        self.0.read::<Address>(THREAD_HANDLED).replace(HANDLED_VALUE, exception)
+    }
+
+    /// Runs `body` from a monitoring callback as ordinary code, whose events are delivered.
+    pub fn outside_callback<T>(self, body: impl FnOnce() -> T) -> T {
+        let tracing = self.0.replace(THREAD_TRACING, 0i32);
+        let event = self.0.replace(THREAD_EVENT, -1i32);
+        let result = body();
+        self.0.write(THREAD_TRACING, tracing);
+        self.0.write(THREAD_EVENT, event);
+        result
+    }
+
+    /// Whether less than a quarter of the C stack is in use. Python calls take none of it in
+    /// CPython, so beyond that they are left to CPython.
+    #[inline(always)]
+    pub fn has_c_stack(self) -> bool {
+        static LAST: Global<Cell<(u64, usize, usize)>> = Global::new(Cell::new((0, 0, 0)));
+        let id = self.0.read(THREAD_ID);
+        if LAST.get().0 != id {
+            let (floor, size) = usable_stack();
+            LAST.set((id, floor, size));
+        }
+        let (_, floor, size) = LAST.get();
+        let marker = 0u8;
+        Address::of(&marker).0.wrapping_sub(floor) < size
+    }
+}
+
+#[cold]
+fn usable_stack() -> (usize, usize) {
+    thread_local! {
+        static USABLE: (usize, usize) = {
+            let (mut attributes, mut base, mut size) = ([0; 16], std::ptr::null_mut(), 0);
+            if api::pthread_getattr_np(api::pthread_self(), &mut attributes) == 0 {
+                api::pthread_attr_getstack(&attributes, &mut base, &mut size);
+                api::pthread_attr_destroy(&mut attributes);
+            }
+            let usable = if size < LEAST_STACK { 0 } else { (size / 4).min(4 << 20) };
+            (base.addr() + size - usable, usable)
+        };
+    }
+    USABLE.with(|usable| *usable)
+}
