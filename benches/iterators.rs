@@ -25,16 +25,12 @@ fn per_item(criterion: &mut Criterion<Nanoseconds>) {
                 // A benchmark that the filter leaves out should not build its million items.
                 let script = LazyCell::new(|| {
                     let (_, script) = support::load(KERNELS, tier, None);
-                    script
-                        .call::<Option<bool>>("prepare", (&kind, size))
-                        .expect("the data should build");
+                    script.call::<Option<bool>>("prepare", (&kind, size)).expect("the data should build");
                     script
                 });
                 group.bench_function(BenchmarkId::new(name, size), |bencher| {
                     let script = &*script;
-                    bencher.iter_custom(|passes| {
-                        support::time(script, "run", passes) / f64::from(size)
-                    });
+                    bencher.iter_custom(|passes| support::time(script, "run", passes) / f64::from(size));
                 });
             }
         }

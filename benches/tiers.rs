@@ -12,12 +12,7 @@ const KERNELS: &str = include_str!("kernels/tiers.py");
 const FORCED: Option<u32> = Some(2);
 
 /// Times one step of `kernel` in each tier.
-fn in_each_tier(
-    criterion: &mut Criterion<Nanoseconds>,
-    group: &str,
-    kernel: &str,
-    threshold: Option<u32>,
-) {
+fn in_each_tier(criterion: &mut Criterion<Nanoseconds>, group: &str, kernel: &str, threshold: Option<u32>) {
     let mut group = criterion.benchmark_group(group);
     for (name, tier) in TIERS {
         let (_, script) = support::load(KERNELS, tier, threshold);
@@ -29,14 +24,7 @@ fn in_each_tier(
 }
 
 fn per_iteration(criterion: &mut Criterion<Nanoseconds>) {
-    for kernel in [
-        "integers",
-        "floats",
-        "lists",
-        "dicts",
-        "methods",
-        "generators",
-    ] {
+    for kernel in ["integers", "floats", "lists", "dicts", "methods", "generators"] {
         in_each_tier(criterion, &format!("per_iteration/{kernel}"), kernel, None);
     }
 }
@@ -56,15 +44,10 @@ fn compile_time(criterion: &mut Criterion<Nanoseconds>) {
             bencher.iter_custom(|loops| {
                 let before = engine.report().totals;
                 for _ in 0..loops {
-                    script
-                        .call::<Option<bool>>("compile_one", (statements,))
-                        .expect("the loop should run");
+                    script.call::<Option<bool>>("compile_one", (statements,)).expect("the loop should run");
                 }
                 let after = engine.report().totals;
-                assert!(
-                    after.compiled - before.compiled >= loops,
-                    "a loop was not compiled"
-                );
+                assert!(after.compiled - before.compiled >= loops, "a loop was not compiled");
                 (after.compile_seconds - before.compile_seconds) * 1e9
             });
         });

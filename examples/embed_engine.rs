@@ -29,10 +29,7 @@ fn main() -> Result<(), Error> {
     }
 
     for hot in engine.report().loops {
-        println!(
-            "line {} of {} ran in tier {:?}",
-            hot.line, hot.function, hot.tier
-        );
+        println!("line {} of {} ran in tier {:?}", hot.line, hot.function, hot.tier);
     }
     Ok(())
 }

@@ -30,7 +30,7 @@ pub enum Stage {
 }
 
 /// The settings of the accelerator.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Config {
     /// The highest tier that a hot loop may reach.
     pub tier: Tier,

@@ -34,22 +34,12 @@ struct Syntax<T> {
     expected: &'static str,
 }
 
-const A_TIER: Syntax<Tier> = Syntax {
-    parse: variant,
-    expected: "jit, interp or off",
-};
-const A_STAGE: Syntax<Stage> = Syntax {
-    parse: variant,
-    expected: "bytecode, ir, clif or asm",
-};
-const A_COUNT: Syntax<u32> = Syntax {
-    parse: |text| text.parse().ok().map(NonZeroU32::get),
-    expected: "a whole number from 1 to 4294967295",
-};
-const A_SWITCH: Syntax<bool> = Syntax {
-    parse: |text| matches!(text, "0" | "1").then_some(text == "1"),
-    expected: "0 or 1",
-};
+const A_TIER: Syntax<Tier> = Syntax { parse: variant, expected: "jit, interp or off" };
+const A_STAGE: Syntax<Stage> = Syntax { parse: variant, expected: "bytecode, ir, clif or asm" };
+const A_COUNT: Syntax<u32> =
+    Syntax { parse: |text| text.parse().ok().map(NonZeroU32::get), expected: "a whole number from 1 to 4294967295" };
+const A_SWITCH: Syntax<bool> =
+    Syntax { parse: |text| matches!(text, "0" | "1").then_some(text == "1"), expected: "0 or 1" };
 
 /// The inverse of [`name_of`].
 pub(crate) fn variant<T: DeserializeOwned>(name: &str) -> Option<T> {
@@ -62,29 +52,18 @@ pub(crate) fn name_of(variant: impl std::fmt::Debug) -> String {
 }
 
 impl<T> Syntax<T> {
-    fn read(
-        &self,
-        name: &'static str,
-        lookup: impl Fn(&str) -> Option<String>,
-    ) -> Result<Option<T>, BadVariable> {
+    fn read(&self, name: &'static str, lookup: impl Fn(&str) -> Option<String>) -> Result<Option<T>, BadVariable> {
         let Some(value) = lookup(name).filter(|value| !value.is_empty()) else {
             return Ok(None);
         };
         let expected = self.expected;
-        (self.parse)(&value).map(Some).ok_or(BadVariable {
-            name,
-            value,
-            expected,
-        })
+        (self.parse)(&value).map(Some).ok_or(BadVariable { name, value, expected })
     }
 }
 
 impl Config {
     pub(crate) fn off() -> Self {
-        Self {
-            tier: Tier::Off,
-            ..Self::default()
-        }
+        Self { tier: Tier::Off, ..Self::default() }
     }
 
     /// The settings that this process's `BACKEDGE*` variables ask for. What is unset or empty
@@ -93,9 +72,7 @@ impl Config {
         Self::from_variables(|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()))
     }
 
-    pub(crate) fn from_variables(
-        lookup: impl Fn(&str) -> Option<String>,
-    ) -> Result<Self, BadVariable> {
+    pub(crate) fn from_variables(lookup: impl Fn(&str) -> Option<String>) -> Result<Self, BadVariable> {
         Ok(Self {
             tier: A_TIER.read(TIER, &lookup)?.unwrap_or_default(),
             threshold: A_COUNT.read(THRESHOLD, &lookup)?,
@@ -107,7 +84,7 @@ impl Config {
     }
 
     /// Every variable of the settings, with `None` for one that should be unset.
-    pub(crate) fn to_variables(&self) -> BTreeMap<&'static str, Option<String>> {
+    pub(crate) fn to_variables(self) -> BTreeMap<&'static str, Option<String>> {
         let count = |count: Option<u32>| count.map(|count| count.to_string());
         let switch = |on: bool| on.then(|| "1".to_owned());
         BTreeMap::from([

@@ -31,10 +31,7 @@ pub(crate) fn in_force(py: Python<'_>) -> Config {
 pub(crate) fn switch(py: Python<'_>, mut config: Config) -> PyResult<bool> {
     file::write_at_exit(py)?;
     // This is how `-X perf` and PYTHONPERFSUPPORT show.
-    config.perf_map |= py
-        .import("sys")?
-        .call_method0("is_stack_trampoline_active")?
-        .is_truthy()?;
+    config.perf_map |= py.import("sys")?.call_method0("is_stack_trampoline_active")?.is_truthy()?;
     if config.tier == Tier::Off {
         crate::disable(py);
         return Ok(false);
@@ -96,7 +93,6 @@ pub(crate) mod _native {
     /// The report as JSON.
     #[pyfunction]
     fn report(py: Python<'_>) -> PyResult<String> {
-        serde_json::to_string(&crate::report(py))
-            .map_err(|error| PyRuntimeError::new_err(error.to_string()))
+        serde_json::to_string(&crate::report(py)).map_err(|error| PyRuntimeError::new_err(error.to_string()))
     }
 }

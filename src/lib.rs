@@ -21,12 +21,19 @@
 //! Any other host starts an [`Engine`], which runs files and source text and calls Python functions
 //! with Rust values. Both read the same [`Report`](report::Report).
 
+mod build;
+mod bytecode;
 #[cfg(feature = "cli")]
 mod cli;
+mod code;
+mod codegen;
 mod config;
 mod embed;
 mod environment;
 mod extension;
+mod interp;
+mod ir;
+mod opt;
 pub mod report;
 mod tiering;
 

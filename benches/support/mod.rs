@@ -6,11 +6,7 @@ use backedge::{Config, Engine, Script, Tier};
 use criterion::Criterion;
 use criterion::measurement::{Measurement, ValueFormatter, WallTime};
 
-pub const TIERS: [(&str, Tier); 3] = [
-    ("cpython", Tier::Off),
-    ("interp", Tier::Interp),
-    ("jit", Tier::Jit),
-];
+pub const TIERS: [(&str, Tier); 3] = [("cpython", Tier::Off), ("interp", Tier::Interp), ("jit", Tier::Jit)];
 
 /// Wall time as fractional nanoseconds, so that a benchmark can divide it by its number of items.
 pub struct Nanoseconds(WallTime);
@@ -56,11 +52,7 @@ pub fn criterion() -> Criterion<Nanoseconds> {
 
 /// Runs `source` afresh under these settings, so that it carries no profile from another tier.
 pub fn load(source: &str, tier: Tier, threshold: Option<u32>) -> (Engine, Script) {
-    let config = Config {
-        tier,
-        threshold,
-        ..Config::default()
-    };
+    let config = Config { tier, threshold, ..Config::default() };
     let engine = Engine::start(&config).expect("the engine should start");
     let script = engine.run_source(source).expect("the kernels should load");
     (engine, script)
@@ -70,8 +62,6 @@ pub fn load(source: &str, tier: Tier, threshold: Option<u32>) -> (Engine, Script
 pub fn time(script: &Script, function: &str, argument: u64) -> f64 {
     let clock = Nanoseconds(WallTime);
     let start = clock.start();
-    script
-        .call::<f64>(function, (argument,))
-        .expect("the kernel should return a number");
+    script.call::<f64>(function, (argument,)).expect("the kernel should return a number");
     clock.end(start)
 }

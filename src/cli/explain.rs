@@ -21,19 +21,12 @@ use crate::{Config, Stage, Tier};
 const SITES_SHOWN: usize = 8;
 
 #[derive(Args)]
-#[command(
-    override_usage = "backedge explain [OPTIONS] <SCRIPT | -m MODULE | -c CODE | -> [ARGS]..."
-)]
+#[command(override_usage = "backedge explain [OPTIONS] <SCRIPT | -m MODULE | -c CODE | -> [ARGS]...")]
 pub(super) struct Options {
     #[command(flatten)]
     view: View,
     /// Passed to `python` as they are
-    #[arg(
-        value_name = "ARGS",
-        required = true,
-        trailing_var_arg = true,
-        allow_hyphen_values = true
-    )]
+    #[arg(value_name = "ARGS", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }
 
@@ -53,9 +46,7 @@ pub(super) struct View {
 pub(super) fn explain(py: Python<'_>, options: &Options) -> Result<i32> {
     let mut python = launch::python(py, &options.view.config()?, &options.arguments)?;
     let reports = Reports::ask_of(&mut python)?;
-    let status = python
-        .status()
-        .with_context(|| format!("cannot run {:?}", python.get_program()))?;
+    let status = python.status().with_context(|| format!("cannot run {:?}", python.get_program()))?;
     // Ctrl-C was meant for the program. What it did until then is still worth explaining.
     let _interrupt = py.check_signals();
 
@@ -73,21 +64,15 @@ pub(super) fn explain(py: Python<'_>, options: &Options) -> Result<i32> {
 impl View {
     pub(super) fn config(&self) -> Result<Config> {
         let config = self.threshold.config(Some(Tier::Jit))?;
-        Ok(Config {
-            timing: true,
-            dump: self.dump,
-            ..config
-        })
+        Ok(Config { timing: true, dump: self.dump, ..config })
     }
 
     pub(super) fn describe(&self, py: Python<'_>, report: &Report) -> Result<String> {
         let Report { totals, loops } = report;
         if loops.is_empty() {
-            return Ok(
-                "No loop ran long enough to become hot. The time goes elsewhere: to \
+            return Ok("No loop ran long enough to become hot. The time goes elsewhere: to \
                        start-up, imports, input and output, or code written in C.\n"
-                    .to_owned(),
-            );
+                .to_owned());
         }
         let mut out = String::new();
         let native = loops.iter().filter(|hot| hot.tier == Tier::Jit).count();
@@ -101,11 +86,7 @@ impl View {
             self.describe_loop(py, hot, &mut out)?;
         }
         if loops.len() > self.top {
-            writeln!(
-                out,
-                "\nAnd {} more; --top shows them.",
-                loops.len() - self.top
-            )?;
+            writeln!(out, "\nAnd {} more; --top shows them.", loops.len() - self.top)?;
         }
         Ok(out)
     }
@@ -128,20 +109,10 @@ impl View {
             writeln!(out, "  Not compiled: {}", printable(reason))?;
         }
         if !hot.iterators.is_empty() {
-            writeln!(
-                out,
-                "  Iterates over: {}",
-                printable(&hot.iterators.join(", "))
-            )?;
+            writeln!(out, "  Iterates over: {}", printable(&hot.iterators.join(", ")))?;
         }
         list_sites(py, "Leaves native code at", &hot.exit_sites, hot, out)?;
-        list_sites(
-            py,
-            "Generic operations, which are no faster than in CPython",
-            &hot.generic,
-            hot,
-            out,
-        )?;
+        list_sites(py, "Generic operations, which are no faster than in CPython", &hot.generic, hot, out)?;
         if let (Some(stage), Some(dump)) = (self.dump, &hot.dump) {
             writeln!(out, "  As {}:", name_of(stage))?;
             for line in dump.lines() {
@@ -156,25 +127,13 @@ pub(super) fn tier_in_words(hot: &Loop) -> String {
     match hot.tier {
         Tier::Off => "CPython".to_owned(),
         Tier::Interp => "backedge's interpreter".to_owned(),
-        Tier::Jit if hot.compiled == 0 => {
-            "native code, as part of an outer loop or a caller".to_owned()
-        }
-        Tier::Jit => format!(
-            "native code, compiled {} and entered {}",
-            times(hot.compiled),
-            times(hot.entries),
-        ),
+        Tier::Jit if hot.compiled == 0 => "native code, as part of an outer loop or a caller".to_owned(),
+        Tier::Jit => format!("native code, compiled {} and entered {}", times(hot.compiled), times(hot.entries),),
     }
 }
 
 /// Lists the most frequent sites in source order, grouped under their lines.
-fn list_sites(
-    py: Python<'_>,
-    title: &str,
-    sites: &[Site],
-    hot: &Loop,
-    out: &mut String,
-) -> Result<()> {
+fn list_sites(py: Python<'_>, title: &str, sites: &[Site], hot: &Loop, out: &mut String) -> Result<()> {
     if sites.is_empty() {
         return Ok(());
     }
@@ -185,9 +144,7 @@ fn list_sites(
 
     writeln!(out, "  {title}:")?;
     for line in shown.chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line)) {
-        let Site {
-            file, line: number, ..
-        } = line[0];
+        let Site { file, line: number, .. } = line[0];
         if *file == hot.file {
             write!(out, "    line {number}")?;
         } else {
@@ -197,12 +154,7 @@ fn list_sites(
             writeln!(out)?;
         }
         for site in line {
-            writeln!(
-                out,
-                "      {} ({})",
-                printable(&site.what),
-                times(site.count)
-            )?;
+            writeln!(out, "      {} ({})", printable(&site.what), times(site.count))?;
         }
     }
     if sites.len() > SITES_SHOWN {

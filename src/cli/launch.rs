@@ -48,9 +48,7 @@ pub(super) fn a_stage() -> impl TypedValueParser<Value = Stage> {
 fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
     names: impl Into<PossibleValuesParser>,
 ) -> impl TypedValueParser<Value = T> {
-    names
-        .into()
-        .try_map(|name| variant(&name).ok_or("unknown name"))
+    names.into().try_map(|name| variant(&name).ok_or("unknown name"))
 }
 
 /// The interpreter that this command is installed in, ready to run with these settings.
@@ -77,18 +75,13 @@ pub(super) fn configure(command: &mut Command, config: &Config) {
 /// In the C locale Python sets `LC_CTYPE` for itself (PEP 538). A child that inherited it would not
 /// turn on UTF-8 mode, as it does when the user starts it.
 fn locale_was_coerced() -> bool {
-    fs::read("/proc/self/environ").is_ok_and(|original| {
-        !original
-            .split(|&byte| byte == 0)
-            .any(|entry| entry.starts_with(b"LC_CTYPE="))
-    })
+    fs::read("/proc/self/environ")
+        .is_ok_and(|original| !original.split(|&byte| byte == 0).any(|entry| entry.starts_with(b"LC_CTYPE=")))
 }
 
 /// An exit status as a shell reports it.
 pub(super) fn shell_status(status: ExitStatus) -> i32 {
-    status
-        .code()
-        .unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
 }
 
 /// A temporary folder in which a program and its child processes each leave a report.

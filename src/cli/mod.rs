@@ -41,21 +41,14 @@ pub(crate) fn main(py: Python<'_>, arguments: Vec<OsString>) -> i32 {
         Ok(Command::Run(options)) => run::run(py, &options).map(|never| match never {}),
         Ok(Command::Compare(options)) => compare::compare(py, &options),
         Ok(Command::Explain(options)) => explain::explain(py, &options),
-        Err(usage) => usage
-            .print()
-            .map(|()| usage.exit_code())
-            .map_err(Into::into),
+        Err(usage) => usage.print().map(|()| usage.exit_code()).map_err(Into::into),
     };
     outcome.unwrap_or_else(|error| {
-        if error
-            .downcast_ref::<PyErr>()
-            .is_some_and(|error| error.is_instance_of::<PyKeyboardInterrupt>(py))
-        {
+        if error.downcast_ref::<PyErr>().is_some_and(|error| error.is_instance_of::<PyKeyboardInterrupt>(py)) {
             return INTERRUPTED;
         }
         // A reader such as `head` may leave early, which is not worth a message.
-        if error.downcast_ref::<io::Error>().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe)
-        {
+        if error.downcast_ref::<io::Error>().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe) {
             complain(text::printable(&format!("{error:#}")));
         }
         1

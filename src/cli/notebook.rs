@@ -29,18 +29,9 @@ pub(crate) fn compare_cell(line: &str, cell: &Bound<'_, PyAny>) -> PyResult<Stri
     let py = cell.py();
     magic(py, "%%backedge_compare", line, |rounds: Rounds| {
         let capture = Capture::new()?;
-        let program = measure::measure(
-            py,
-            "This cell",
-            &measure::tier_names(),
-            rounds.runs,
-            &capture,
-            |index| {
-                timed(py, rounds.threshold.config(Some(TIERS[index]))?, || {
-                    cell.call1((capture.stdout(),))
-                })
-            },
-        )?;
+        let program = measure::measure(py, "This cell", &measure::tier_names(), rounds.runs, &capture, |index| {
+            timed(py, rounds.threshold.config(Some(TIERS[index]))?, || cell.call1((capture.stdout(),)))
+        })?;
         Ok(table::program(&program))
     })
 }
@@ -52,23 +43,16 @@ fn magic<Options: Args>(
     line: &str,
     body: impl FnOnce(Options) -> Result<String>,
 ) -> PyResult<String> {
-    let command = Options::augment_args(Command::new(name))
-        .about(None)
-        .no_binary_name(true);
+    let command = Options::augment_args(Command::new(name)).about(None).no_binary_name(true);
     let matches = command.try_get_matches_from(line.split_whitespace());
     match matches.and_then(|matches| Options::from_arg_matches(&matches)) {
-        Ok(options) => body(options).map_err(|error| {
-            error
-                .downcast()
-                .unwrap_or_else(|error| PyRuntimeError::new_err(format!("{error:#}")))
-        }),
+        Ok(options) => body(options)
+            .map_err(|error| error.downcast().unwrap_or_else(|error| PyRuntimeError::new_err(format!("{error:#}")))),
         Err(help) if !help.use_stderr() => Ok(help.to_string()),
         Err(usage) => {
             let usage = usage.to_string();
             let class = py.import("IPython.core.error")?.getattr("UsageError")?;
-            Err(PyErr::from_value(
-                class.call1((usage.trim_start_matches("error: "),))?,
-            ))
+            Err(PyErr::from_value(class.call1((usage.trim_start_matches("error: "),))?))
         }
     }
 }
@@ -83,10 +67,5 @@ fn timed<T>(py: Python<'_>, config: Config, cell: impl FnOnce() -> PyResult<T>) 
     let report = Some(crate::report(py).since(&earlier));
     switch(py, settings)?;
     outcome?;
-    Ok(Run {
-        seconds,
-        status: 0,
-        peak_bytes: None,
-        report,
-    })
+    Ok(Run { seconds, status: 0, peak_bytes: None, report })
 }

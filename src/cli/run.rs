@@ -26,22 +26,15 @@ pub(super) struct Options {
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     /// Passed to `python` as they are
-    #[arg(
-        value_name = "ARGS",
-        trailing_var_arg = true,
-        allow_hyphen_values = true
-    )]
+    #[arg(value_name = "ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }
 
 pub(super) fn run(py: Python<'_>, options: &Options) -> Result<Infallible> {
-    let config = options
-        .threshold
-        .config(options.tier)
-        .unwrap_or_else(|bad| {
-            run_plain(bad);
-            Config::off()
-        });
+    let config = options.threshold.config(options.tier).unwrap_or_else(|bad| {
+        run_plain(bad);
+        Config::off()
+    });
     let mut python = launch::python(py, &config, &options.arguments)?;
     if let Some(report) = &options.report {
         python.env(REPORT, report);

@@ -27,9 +27,7 @@ pub(super) fn excerpt(line: &str) -> String {
 /// `file:line`, relative to the working directory if the file is inside it.
 pub(super) fn place(file: &str, line: u32) -> String {
     let here = env::current_dir().unwrap_or_default();
-    let file = Path::new(file)
-        .strip_prefix(here)
-        .unwrap_or(Path::new(file));
+    let file = Path::new(file).strip_prefix(here).unwrap_or(Path::new(file));
     format!("{}:{line}", printable(&file.to_string_lossy()))
 }
 
@@ -40,9 +38,7 @@ pub(super) fn source_line(py: Python<'_>, file: &str, line: u32) -> PyResult<Str
     if matches!(file, "<string>" | "<stdin>") {
         return Ok(String::new());
     }
-    let text = py
-        .import("linecache")?
-        .call_method1("getline", (file, line))?;
+    let text = py.import("linecache")?.call_method1("getline", (file, line))?;
     Ok(excerpt(text.str()?.to_string_lossy().trim()))
 }
 
@@ -58,20 +54,12 @@ pub(super) fn duration(seconds: f64) -> String {
 
 /// "1 loop" or "1,200 loops".
 pub(super) fn counted(count: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        HumanCount(count),
-        if count == 1 { "" } else { "s" }
-    )
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 /// "once" or "1,200 times".
 pub(super) fn times(count: u64) -> String {
-    if count == 1 {
-        "once".to_owned()
-    } else {
-        counted(count, "time")
-    }
+    if count == 1 { "once".to_owned() } else { counted(count, "time") }
 }
 
 #[cfg(test)]

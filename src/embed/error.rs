@@ -34,27 +34,14 @@ pub struct Exception {
 impl Exception {
     pub(super) fn new(py: Python<'_>, error: &PyErr) -> Self {
         let value = error.clone_ref(py).into_value(py).into_bound(py);
-        let class = value
-            .get_type()
-            .qualname()
-            .map(|name| name.to_string())
-            .unwrap_or_default();
+        let class = value.get_type().qualname().map(|name| name.to_string()).unwrap_or_default();
         let message = value.to_string();
         let traceback = py
             .import("traceback")
             .and_then(|module| module.call_method1("format_exception", (&value,)))
-            .and_then(|lines| {
-                lines
-                    .try_iter()?
-                    .map(|line| Ok(line?.to_string()))
-                    .collect()
-            })
+            .and_then(|lines| lines.try_iter()?.map(|line| Ok(line?.to_string())).collect())
             .unwrap_or_else(|_: PyErr| format!("{class}: {message}\n"));
-        Self {
-            class,
-            message,
-            traceback,
-        }
+        Self { class, message, traceback }
     }
 }
 

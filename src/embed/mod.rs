@@ -115,21 +115,11 @@ impl Script {
     ///
     /// Numbers, strings, `Option`, tuples, `Vec`, maps and sets convert both ways. For a result
     /// that is `None`, ask for an `Option`.
-    pub fn call<R>(
-        &self,
-        function: &str,
-        arguments: impl for<'py> PyCallArgs<'py>,
-    ) -> Result<R, Error>
+    pub fn call<R>(&self, function: &str, arguments: impl for<'py> PyCallArgs<'py>) -> Result<R, Error>
     where
         R: for<'py> FromPyObjectOwned<'py>,
     {
-        attached(|py| {
-            self.0
-                .bind(py)
-                .call_method1(function, arguments)?
-                .extract()
-                .map_err(Into::into)
-        })
+        attached(|py| self.0.bind(py).call_method1(function, arguments)?.extract().map_err(Into::into))
     }
 
     /// Reads one of the script's global variables.
@@ -157,9 +147,7 @@ fn execute<'py>(
     let builtins = py.import("builtins")?;
     let code = builtins.call_method1("compile", (source, file, "exec"))?;
     // pickle, dataclasses and typing look a class's module up by name.
-    py.import("sys")?
-        .getattr("modules")?
-        .set_item("__main__", &module)?;
+    py.import("sys")?.getattr("modules")?.set_item("__main__", &module)?;
     match builtins.call_method1("exec", (code, module.dict())) {
         Err(error) if !error::is_clean_exit(py, &error) => Err(error),
         _ => Ok(Script(module.unbind())),

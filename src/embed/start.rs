@@ -23,10 +23,7 @@ pub(super) fn start(python: Option<&Path>) -> Result<(), Error> {
         return Err(Error::Start(format!("{} is not a file", python.display())));
     }
     let python = python.or(option_env!("BACKEDGE_BUILT_FOR").map(Path::new));
-    OUTCOME
-        .get_or_init(|| initialize(python))
-        .clone()
-        .map_err(Error::Start)
+    OUTCOME.get_or_init(|| initialize(python)).clone().map_err(Error::Start)
 }
 
 extern "C" fn init_native() -> *mut ffi::PyObject {
@@ -71,11 +68,7 @@ fn initialize(python: Option<&Path>) -> Result<(), String> {
         } else {
             let mut message = ptr::null();
             ffi::PyInitConfig_GetError(config, &raw mut message);
-            let message = if message.is_null() {
-                c"unknown error"
-            } else {
-                CStr::from_ptr(message)
-            };
+            let message = if message.is_null() { c"unknown error" } else { CStr::from_ptr(message) };
             Err(message.to_string_lossy().into_owned())
         };
         ffi::PyInitConfig_Free(config);

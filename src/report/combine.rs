@@ -4,6 +4,13 @@ use std::collections::HashMap;
 
 use super::{Loop, Report, Site};
 
+impl Site {
+    /// Whether the two differ only in their counts.
+    pub(crate) fn is_at_same_place(&self, other: &Self) -> bool {
+        (&self.file, self.line, &self.what) == (&other.file, other.line, &other.what)
+    }
+}
+
 impl Loop {
     /// What identifies a loop across reports. Loops that share a line also share a key.
     fn key(&self) -> (String, u32, String) {
@@ -20,15 +27,9 @@ impl Loop {
         }
         self.exits.retain(|_, count| *count > 0);
         for site in &other.exit_sites {
-            let same = |own: &&mut Site| {
-                (&own.file, own.line, &own.what) == (&site.file, site.line, &site.what)
-            };
-            match self.exit_sites.iter_mut().find(same) {
+            match self.exit_sites.iter_mut().find(|own| own.is_at_same_place(site)) {
                 Some(own) => own.count = combine(own.count, site.count),
-                None => self.exit_sites.push(Site {
-                    count: combine(0, site.count),
-                    ..site.clone()
-                }),
+                None => self.exit_sites.push(Site { count: combine(0, site.count), ..site.clone() }),
             }
         }
         self.exit_sites.retain(|site| site.count > 0);
@@ -99,7 +100,7 @@ impl Report {
         positions
     }
 
-    fn sorted(mut self) -> Self {
+    pub(crate) fn sorted(mut self) -> Self {
         self.loops.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         self
     }
@@ -122,10 +123,7 @@ mod tests {
             }))
             .unwrap()
         });
-        Report {
-            loops: loops.collect(),
-            ..Report::default()
-        }
+        Report { loops: loops.collect(), ..Report::default() }
     }
 
     fn summary(report: &Report) -> Vec<(u32, f64, u64)> {
@@ -138,8 +136,7 @@ mod tests {
 
     #[test]
     fn a_loop_that_two_processes_ran_is_summed() {
-        let merged =
-            report(&[(1, 3.0, 1), (2, 2.0, 1)]).merged(report(&[(2, 2.0, 4), (3, 1.0, 1)]));
+        let merged = report(&[(1, 3.0, 1), (2, 2.0, 1)]).merged(report(&[(2, 2.0, 4), (3, 1.0, 1)]));
         assert_eq!(summary(&merged), [(2, 4.0, 5), (1, 3.0, 1), (3, 1.0, 1)]);
     }
 

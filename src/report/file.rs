@@ -40,26 +40,16 @@ pub(crate) fn write_at_exit(py: Python<'_>) -> PyResult<()> {
         return Ok(());
     }
     let per_process = with_pid(&name, 0) != name;
-    let owner = if per_process {
-        None
-    } else {
-        Some(claim(py, &name)?)
-    };
+    let owner = if per_process { None } else { Some(claim(py, &name)?) };
     let pattern = path::absolute(name)?;
     let had_folder = pattern.parent().is_some_and(Path::is_dir);
-    DESTINATION.get_or_init(|| Destination {
-        pattern,
-        owner,
-        had_folder,
-    });
+    DESTINATION.get_or_init(|| Destination { pattern, owner, had_folder });
 
     if per_process {
         let hooks = [("after_in_child", wrap_pyfunction!(after_fork, py)?)].into_py_dict(py)?;
-        py.import("os")?
-            .call_method("register_at_fork", (), Some(&hooks))?;
+        py.import("os")?.call_method("register_at_fork", (), Some(&hooks))?;
     }
-    py.import("atexit")?
-        .call_method1("register", (wrap_pyfunction!(write, py)?,))?;
+    py.import("atexit")?.call_method1("register", (wrap_pyfunction!(write, py)?,))?;
     Ok(())
 }
 
@@ -74,9 +64,7 @@ fn claim(py: Python<'_>, name: &OsStr) -> PyResult<u32> {
         return Ok(pid);
     }
     let pid = process::id();
-    py.import("os")?
-        .getattr("environ")?
-        .set_item(OWNER, format!("{pid}:{name}"))?;
+    py.import("os")?.getattr("environ")?.set_item(OWNER, format!("{pid}:{name}"))?;
     Ok(pid)
 }
 

@@ -31,10 +31,11 @@ pub struct Totals {
 }
 
 /// Where a region starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// At the header of a loop.
+    #[default]
     Loop,
     /// At the start of a function.
     Function,
@@ -43,7 +44,7 @@ pub enum Kind {
 }
 
 /// One hot loop, function or generator.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Loop {
     /// The code object's `co_filename`.
     pub file: String,

@@ -28,15 +28,7 @@ const LOOPS_KEPT: usize = 5;
 
 /// The names of [`TIERS`] as runners.
 pub(in crate::cli) fn tier_names() -> Vec<String> {
-    TIERS
-        .map(|tier| {
-            if tier == Tier::Off {
-                "cpython".to_owned()
-            } else {
-                name_of(tier)
-            }
-        })
-        .into()
+    TIERS.map(|tier| if tier == Tier::Off { "cpython".to_owned() } else { name_of(tier) }).into()
 }
 
 /// What one run did, apart from its output.
@@ -82,8 +74,7 @@ impl Record {
             let stderr = fs::read(capture.stderr())?;
             let stderr = String::from_utf8_lossy(&stderr);
             let last_words = stderr.trim_end().lines().next_back();
-            let last_words =
-                last_words.map_or(String::new(), |line| format!(" ({})", excerpt(line)));
+            let last_words = last_words.map_or(String::new(), |line| format!(" ({})", excerpt(line)));
             self.wrong_status = Some(format!("exit status is {}, not 0{last_words}", run.status));
         }
         if self.wrong_output.is_none() {
@@ -103,10 +94,7 @@ pub(in crate::cli) fn measure(
     capture: &Capture,
     mut run: impl FnMut(usize) -> Result<Run>,
 ) -> Result<Program> {
-    let mut program = Program {
-        name: name.to_owned(),
-        ..Program::default()
-    };
+    let mut program = Program { name: name.to_owned(), ..Program::default() };
     let mut records: Vec<Record> = runners.iter().map(|_| Record::default()).collect();
     for round in 0..rounds {
         for (index, record) in records.iter_mut().enumerate() {
@@ -116,10 +104,7 @@ pub(in crate::cli) fn measure(
             } else if run.status == 0 {
                 fs::rename(capture.stdout(), capture.reference())?;
             } else {
-                return Ok(Program {
-                    failed_with: Some(run.status),
-                    ..program
-                });
+                return Ok(Program { failed_with: Some(run.status), ..program });
             }
             record.runs.push(run);
         }
@@ -130,37 +115,23 @@ pub(in crate::cli) fn measure(
     }
 
     let plain = &records[PLAIN];
-    let (status_varies, output_varies) =
-        (plain.wrong_status.is_some(), plain.wrong_output.is_some());
+    let (status_varies, output_varies) = (plain.wrong_status.is_some(), plain.wrong_output.is_some());
     program.varies = plain.wrong_status.clone().or(plain.wrong_output.clone());
     for (runner, record) in runners.iter().zip(&records) {
         let status = record.wrong_status.clone().filter(|_| !status_varies);
-        let output = record
-            .wrong_output
-            .clone()
-            .filter(|_| !status_varies && !output_varies);
-        program.timings.push(Timing::new(
-            runner,
-            &record.runs,
-            &plain.runs,
-            status.or(output),
-        ));
+        let output = record.wrong_output.clone().filter(|_| !status_varies && !output_varies);
+        program.timings.push(Timing::new(runner, &record.runs, &plain.runs, status.or(output)));
     }
     if let Some(report) = records[JIT].runs.last().and_then(|run| run.report.as_ref()) {
         let loops = report.loops.iter().take(LOOPS_KEPT);
-        program.loops = loops
-            .map(|hot| HotLoop::new(py, hot))
-            .collect::<PyResult<_>>()?;
+        program.loops = loops.map(|hot| HotLoop::new(py, hot)).collect::<PyResult<_>>()?;
     }
     Ok(program)
 }
 
 /// Describes the first line on which two outputs differ.
 fn first_difference(expected: &Path, actual: &Path) -> io::Result<Option<String>> {
-    let mut files = [
-        BufReader::new(File::open(expected)?),
-        BufReader::new(File::open(actual)?),
-    ];
+    let mut files = [BufReader::new(File::open(expected)?), BufReader::new(File::open(actual)?)];
     let mut lines = [Vec::new(), Vec::new()];
     for number in 1_u64.. {
         for (file, line) in files.iter_mut().zip(&mut lines) {
@@ -180,11 +151,7 @@ fn first_difference(expected: &Path, actual: &Path) -> io::Result<Option<String>
 
 fn describe(number: u64, expected: &[u8], actual: &[u8]) -> String {
     // Start near the difference, which may lie far into a long line.
-    let shared = expected
-        .iter()
-        .zip(actual)
-        .take_while(|(a, b)| a == b)
-        .count();
+    let shared = expected.iter().zip(actual).take_while(|(a, b)| a == b).count();
     let skipped = shared.saturating_sub(40);
     let both_end = expected.ends_with(b"\n") && actual.ends_with(b"\n");
     let quoted = |line: &[u8]| {
@@ -192,17 +159,9 @@ fn describe(number: u64, expected: &[u8], actual: &[u8]) -> String {
             return "the end of the output".to_owned();
         }
         let text = String::from_utf8_lossy(&line[skipped..line.len() - usize::from(both_end)]);
-        format!(
-            "\"{}{}\"",
-            if skipped > 0 { "…" } else { "" },
-            excerpt(&text)
-        )
+        format!("\"{}{}\"", if skipped > 0 { "…" } else { "" }, excerpt(&text))
     };
-    format!(
-        "output line {number} is {}, not {}",
-        quoted(actual),
-        quoted(expected)
-    )
+    format!("output line {number} is {}, not {}", quoted(actual), quoted(expected))
 }
 
 #[cfg(test)]
@@ -213,17 +172,8 @@ mod tests {
     fn a_difference_is_shown_even_when_it_is_far_along_or_invisible() {
         let long = |end: &str| format!("{}{end}\n", "x".repeat(500)).into_bytes();
         let far = describe(1, &long("a"), &long("b"));
-        assert!(
-            far.contains("xb\", not \"…x") && far.ends_with("xa\""),
-            "{far}"
-        );
-        assert_eq!(
-            describe(2, b"a\n", b"a"),
-            r#"output line 2 is "a", not "a\n""#
-        );
-        assert_eq!(
-            describe(3, b"", b"a\n"),
-            r#"output line 3 is "a\n", not the end of the output"#
-        );
+        assert!(far.contains("xb\", not \"…x") && far.ends_with("xa\""), "{far}");
+        assert_eq!(describe(2, b"a\n", b"a"), r#"output line 2 is "a", not "a\n""#);
+        assert_eq!(describe(3, b"", b"a\n"), r#"output line 3 is "a\n", not the end of the output"#);
     }
 }

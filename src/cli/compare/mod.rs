@@ -28,9 +28,7 @@ use crate::environment::REPORT;
 use crate::extension::complain;
 
 #[derive(Args)]
-#[command(
-    override_usage = "backedge compare [OPTIONS] <SCRIPT | FOLDER | -m MODULE | -c CODE> [ARGS]..."
-)]
+#[command(override_usage = "backedge compare [OPTIONS] <SCRIPT | FOLDER | -m MODULE | -c CODE> [ARGS]...")]
 pub(super) struct Options {
     #[command(flatten)]
     rounds: Rounds,
@@ -47,12 +45,7 @@ pub(super) struct Options {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// Passed to `python` as they are; a folder stands for each script in it
-    #[arg(
-        value_name = "ARGS",
-        required = true,
-        trailing_var_arg = true,
-        allow_hyphen_values = true
-    )]
+    #[arg(value_name = "ARGS", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }
 
@@ -77,9 +70,7 @@ struct Peer {
 impl Peer {
     fn parse(text: &str) -> Result<Self> {
         let (name, command) = text.split_once('=').context("expected NAME=COMMAND")?;
-        let mut words = shlex::split(command)
-            .context("the command has an unclosed quote")?
-            .into_iter();
+        let mut words = shlex::split(command).context("the command has an unclosed quote")?.into_iter();
         ensure!(!name.is_empty(), "the name is empty");
         Ok(Self {
             name: printable(name),
@@ -100,33 +91,20 @@ pub(super) fn compare(py: Python<'_>, options: &Options) -> Result<i32> {
     let runners = options.runners()?;
     // A file that cannot be written should be found out before the runs, not after them.
     for path in options.json.iter().chain(&options.html) {
-        File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .with_context(|| cannot_write(path))?;
+        File::options().create(true).append(true).open(path).with_context(|| cannot_write(path))?;
     }
 
     let steps = targets.len() as u64 * runners.len() as u64 * u64::from(options.rounds.runs);
-    let progress = ProgressBar::new(steps).with_style(ProgressStyle::with_template(
-        "{bar:24} {pos}/{len} {wide_msg}",
-    )?);
+    let progress = ProgressBar::new(steps).with_style(ProgressStyle::with_template("{bar:24} {pos}/{len} {wide_msg}")?);
     let mut programs = Vec::new();
     for target in targets {
         let capture = Capture::new()?;
-        let program = measure::measure(
-            py,
-            &target.name,
-            &runners,
-            options.rounds.runs,
-            &capture,
-            |index| {
-                progress.set_message(format!("{} in {}", target.name, runners[index]));
-                let run = options.run(py, index, &target, &capture);
-                progress.inc(1);
-                run
-            },
-        )?;
+        let program = measure::measure(py, &target.name, &runners, options.rounds.runs, &capture, |index| {
+            progress.set_message(format!("{} in {}", target.name, runners[index]));
+            let run = options.run(py, index, &target, &capture);
+            progress.inc(1);
+            run
+        })?;
         progress.suspend(|| show(&program, &capture))?;
         programs.push(program);
     }
@@ -137,24 +115,15 @@ pub(super) fn compare(py: Python<'_>, options: &Options) -> Result<i32> {
         write!(io::stdout(), "{}", table::summary(&comparison))?;
     }
     if let Some(path) = &options.json {
-        fs::write(path, serde_json::to_string_pretty(&comparison)? + "\n")
-            .with_context(|| cannot_write(path))?;
+        fs::write(path, serde_json::to_string_pretty(&comparison)? + "\n").with_context(|| cannot_write(path))?;
     }
     if let Some(path) = &options.html {
         fs::write(path, page::render(&comparison)?).with_context(|| cannot_write(path))?;
     }
-    if let Some(difference) = comparison
-        .programs
-        .iter()
-        .find_map(Program::first_difference)
-    {
+    if let Some(difference) = comparison.programs.iter().find_map(Program::first_difference) {
         bail!(difference);
     }
-    Ok(comparison
-        .programs
-        .iter()
-        .find_map(|program| program.failed_with)
-        .unwrap_or(0))
+    Ok(comparison.programs.iter().find_map(|program| program.failed_with).unwrap_or(0))
 }
 
 fn cannot_write(path: &Path) -> String {
@@ -169,52 +138,29 @@ fn show(program: &Program, capture: &Capture) -> io::Result<()> {
     io::copy(&mut File::open(capture.stdout())?, &mut io::stdout())?;
     io::stdout().flush()?;
     io::copy(&mut File::open(capture.stderr())?, &mut io::stderr())?;
-    complain(format_args!(
-        "{} fails in plain CPython, with status {status}",
-        program.name
-    ));
+    complain(format_args!("{} fails in plain CPython, with status {status}", program.name));
     Ok(())
 }
 
 /// One target, or one for each script if the first argument is a folder that Python cannot run.
 fn targets(arguments: &[OsString]) -> Result<Vec<Target>> {
     let target = |arguments: Vec<OsString>| {
-        let words: Vec<_> = arguments
-            .iter()
-            .map(|word| word.to_string_lossy())
-            .collect();
-        Target {
-            name: printable(&words.join(" ")),
-            arguments,
-        }
+        let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy()).collect();
+        Target { name: printable(&words.join(" ")), arguments }
     };
     let folder = Path::new(&arguments[0]);
     if !folder.is_dir() || folder.join("__main__.py").exists() {
         return Ok(vec![target(arguments.to_vec())]);
     }
-    let public = |entry: &DirEntry| {
-        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '_'])
-    };
+    let public = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '_']);
     let mut targets = Vec::new();
-    for entry in WalkDir::new(folder)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(public)
-    {
+    for entry in WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(public) {
         let script = entry?.into_path();
-        if script
-            .extension()
-            .is_some_and(|extension| extension == "py")
-            && script.is_file()
-        {
+        if script.extension().is_some_and(|extension| extension == "py") && script.is_file() {
             targets.push(target([&[script.into()], &arguments[1..]].concat()));
         }
     }
-    ensure!(
-        !targets.is_empty(),
-        "there are no .py files in {}",
-        folder.display()
-    );
+    ensure!(!targets.is_empty(), "there are no .py files in {}", folder.display());
     Ok(targets)
 }
 
@@ -238,35 +184,24 @@ impl Options {
             Some(peer) => {
                 let mut command = Command::new(&self.peers[peer].program);
                 launch::configure(&mut command, &config);
-                command
-                    .args(&self.peers[peer].arguments)
-                    .args(&target.arguments);
+                command.args(&self.peers[peer].arguments).args(&target.arguments);
                 command
             }
         };
         command.env_remove(REPORT);
-        let reports = (tier != Tier::Off)
-            .then(|| Reports::ask_of(&mut command))
-            .transpose()?;
+        let reports = (tier != Tier::Off).then(|| Reports::ask_of(&mut command)).transpose()?;
         // Otherwise a program that prints a set of strings could not be checked.
         if std::env::var_os("PYTHONHASHSEED").is_none() {
             command.env("PYTHONHASHSEED", "1");
         }
         let stdin = match &self.stdin {
-            Some(path) => File::open(path)
-                .with_context(|| format!("cannot read {}", path.display()))?
-                .into(),
+            Some(path) => File::open(path).with_context(|| format!("cannot read {}", path.display()))?.into(),
             None => Stdio::null(),
         };
-        command
-            .stdin(stdin)
-            .stdout(File::create(capture.stdout())?)
-            .stderr(File::create(capture.stderr())?);
+        command.stdin(stdin).stdout(File::create(capture.stdout())?).stderr(File::create(capture.stderr())?);
 
         let start = Instant::now();
-        let child = command
-            .spawn()
-            .with_context(|| format!("cannot run {:?}", command.get_program()))?;
+        let child = command.spawn().with_context(|| format!("cannot run {:?}", command.get_program()))?;
         let ended = child.wait4()?;
         let seconds = start.elapsed().as_secs_f64();
         py.check_signals()?;

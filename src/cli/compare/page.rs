@@ -30,54 +30,23 @@ struct Bar {
 pub(super) fn render(comparison: &Comparison) -> askama::Result<String> {
     let programs = &comparison.programs;
     let counts = |timing: &&Timing| timing.differs.is_none();
-    let timings = programs
-        .iter()
-        .flat_map(|program| &program.timings)
-        .filter(counts);
+    let timings = programs.iter().flat_map(|program| &program.timings).filter(counts);
     let scale = LONGEST_BAR / timings.map(|timing| timing.speedup).fold(1.0, f64::max);
     let speedup_bar = |(index, timing): (usize, &Timing)| {
-        let length = if counts(&timing) {
-            timing.speedup * scale
-        } else {
-            0.0
-        };
+        let length = if counts(&timing) { timing.speedup * scale } else { 0.0 };
         let label = format!("{} {}", timing.runner, timing.speedup_cell());
-        Bar {
-            colour: index % COLOURS,
-            length,
-            range: (length, length),
-            label,
-        }
+        Bar { colour: index % COLOURS, length, range: (length, length), label }
     };
     let overview = programs
         .iter()
         .filter(|_| programs.len() > 1)
-        .map(|program| {
-            (
-                program,
-                program
-                    .timings
-                    .iter()
-                    .enumerate()
-                    .map(speedup_bar)
-                    .collect(),
-            )
-        })
+        .map(|program| (program, program.timings.iter().enumerate().map(speedup_bar).collect()))
         .collect();
-    Page {
-        comparison,
-        overview,
-    }
-    .render()
+    Page { comparison, overview }.render()
 }
 
 fn time_bars(program: &Program) -> Vec<Bar> {
-    let scale = LONGEST_BAR
-        / program
-            .timings
-            .iter()
-            .map(|timing| timing.slowest)
-            .fold(0.0, f64::max);
+    let scale = LONGEST_BAR / program.timings.iter().map(|timing| timing.slowest).fold(0.0, f64::max);
     let bar = |(index, timing): (usize, &Timing)| Bar {
         colour: index % COLOURS,
         length: timing.median * scale,

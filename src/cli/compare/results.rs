@@ -67,23 +67,14 @@ pub(super) struct HotLoop {
 
 impl Comparison {
     pub(super) fn new(py: Python<'_>, runs: u32, programs: Vec<Program>) -> Self {
-        let measured = || {
-            programs
-                .iter()
-                .filter(|program| program.failed_with.is_none())
-        };
-        let runners = measured()
-            .next()
-            .map_or(&[][..], |program| &program.timings);
+        let measured = || programs.iter().filter(|program| program.failed_with.is_none());
+        let runners = measured().next().map_or(&[][..], |program| &program.timings);
         let mean = |(index, timing): (usize, &Timing)| {
-            let agreed = measured()
-                .map(|program| &program.timings[index])
-                .filter(|timing| timing.differs.is_none());
+            let agreed = measured().map(|program| &program.timings[index]).filter(|timing| timing.differs.is_none());
             let logs: Vec<f64> = agreed.map(|timing| timing.speedup.ln()).collect();
             Mean {
                 runner: timing.runner.clone(),
-                speedup: (!logs.is_empty())
-                    .then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp()),
+                speedup: (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp()),
             }
         };
         let version = py.version_info();
@@ -110,11 +101,7 @@ impl Program {
 
     fn differences(&self) -> impl Iterator<Item = String> {
         self.timings.iter().filter_map(|timing| {
-            Some(format!(
-                "{} differs from plain CPython: {}",
-                timing.runner,
-                timing.differs.as_ref()?
-            ))
+            Some(format!("{} differs from plain CPython: {}", timing.runner, timing.differs.as_ref()?))
         })
     }
 
@@ -123,20 +110,13 @@ impl Program {
         if let Some(status) = self.failed_with {
             return vec![format!("It fails in plain CPython, with status {status}.")];
         }
-        let mut remarks: Vec<_> = self
-            .differences()
-            .map(|difference| difference + ".")
-            .collect();
+        let mut remarks: Vec<_> = self.differences().map(|difference| difference + ".").collect();
         if let Some(how) = &self.varies {
-            remarks.push(format!(
-                "Its output varies between plain runs, so it was not checked: {how}."
-            ));
+            remarks.push(format!("Its output varies between plain runs, so it was not checked: {how}."));
         } else if remarks.is_empty() {
             remarks.push("Output and exit status agree.".to_owned());
         }
-        if self.timings[JIT].compiled == Some(0)
-            && self.loops.iter().all(|hot| hot.tier != Tier::Jit)
-        {
+        if self.timings[JIT].compiled == Some(0) && self.loops.iter().all(|hot| hot.tier != Tier::Jit) {
             remarks.push("The JIT compiled nothing; `backedge explain` says why.".to_owned());
         }
         remarks
@@ -144,23 +124,13 @@ impl Program {
 }
 
 /// The headings of [`Timing::cells`].
-pub(super) const COLUMNS: [&str; 6] = [
-    "",
-    "median",
-    "spread",
-    "speed-up",
-    "compile time",
-    "peak memory",
-];
+pub(super) const COLUMNS: [&str; 6] = ["", "median", "spread", "speed-up", "compile time", "peak memory"];
 
 impl Timing {
     pub(super) fn new(runner: &str, runs: &[Run], plain: &[Run], differs: Option<String>) -> Self {
         let times = |runs: &[Run]| runs.iter().map(|run| run.seconds).collect::<Vec<_>>();
         let ([fastest, median, slowest], base) = (spread(times(runs)), spread(times(plain)));
-        let totals: Vec<_> = runs
-            .iter()
-            .filter_map(|run| Some(&run.report.as_ref()?.totals))
-            .collect();
+        let totals: Vec<_> = runs.iter().filter_map(|run| Some(&run.report.as_ref()?.totals)).collect();
         let compile_times: Vec<_> = totals.iter().map(|totals| totals.compile_seconds).collect();
         Self {
             runner: runner.to_owned(),
@@ -193,15 +163,8 @@ impl Timing {
             duration(self.median),
             or_dash((self.seconds.len() > 1).then(|| format!("±{:.1}%", half_range * 100.0))),
             self.speedup_cell(),
-            or_dash(
-                self.compile_seconds
-                    .filter(|&seconds| seconds > 0.0)
-                    .map(duration),
-            ),
-            or_dash(
-                self.peak_bytes
-                    .map(|bytes| format!("{:.1} MB", bytes as f64 / 1e6)),
-            ),
+            or_dash(self.compile_seconds.filter(|&seconds| seconds > 0.0).map(duration)),
+            or_dash(self.peak_bytes.map(|bytes| format!("{:.1} MB", bytes as f64 / 1e6))),
         ]
     }
 }
@@ -226,11 +189,7 @@ fn ratio(speedup: f64) -> String {
 fn spread(mut values: Vec<f64>) -> [f64; 3] {
     values.sort_by(f64::total_cmp);
     let last = values.len() - 1;
-    [
-        values[0],
-        values[last / 2].midpoint(values[last.div_ceil(2)]),
-        values[last],
-    ]
+    [values[0], values[last / 2].midpoint(values[last.div_ceil(2)]), values[last]]
 }
 
 #[cfg(test)]
@@ -238,29 +197,13 @@ mod tests {
     use super::*;
 
     fn runs(times: &[f64]) -> Vec<Run> {
-        times
-            .iter()
-            .map(|&seconds| Run {
-                seconds,
-                status: 0,
-                peak_bytes: None,
-                report: None,
-            })
-            .collect()
+        times.iter().map(|&seconds| Run { seconds, status: 0, peak_bytes: None, report: None }).collect()
     }
 
     #[test]
     fn the_speedup_is_a_ratio_of_medians() {
-        let timing = Timing::new(
-            "jit",
-            &runs(&[3.0, 1.0, 2.0, 2.0]),
-            &runs(&[9.0, 50.0, 7.0, 11.0]),
-            None,
-        );
-        assert_eq!(
-            timing.cells(),
-            ["jit", "2.00 s", "±50.0%", "5.00x", "-", "-"]
-        );
+        let timing = Timing::new("jit", &runs(&[3.0, 1.0, 2.0, 2.0]), &runs(&[9.0, 50.0, 7.0, 11.0]), None);
+        assert_eq!(timing.cells(), ["jit", "2.00 s", "±50.0%", "5.00x", "-", "-"]);
     }
 
     #[test]

@@ -1,0 +1,416 @@
+//! Elements of typed arrays, and NumPy's scalars.
+//!
+//! Where NumPy would wrap round, warn or promote in any way that is not written here, a guard fails.
+
+use backedge_runtime::arrays::{self, *};
+use backedge_runtime::layout::*;
+use backedge_runtime::records::{INDEX, SEQUENCE};
+use backedge_runtime::{Object, Type, types};
+use smallvec::SmallVec;
+
+use super::Builder;
+use super::numbers::is_integer;
+use super::value::{Int, Range, Val};
+use crate::bytecode::{Binary, Comparison};
+use crate::code::Detail;
+use crate::ir::{FloatOp, IntOp, Kind, Memory, Op, Place, Reason, Value, Width};
+
+const FLOAT64: Element = Element::Float(8);
+
+fn range_of(element: Element) -> Option<Range> {
+    let bits = 8 * u32::from(element.bytes());
+    match element {
+        Element::Signed(_) => Some(Range(-(1 << (bits - 1)), (1 << (bits - 1)) - 1)),
+        Element::Unsigned(_) => Some(Range(0, (1 << bits) - 1)),
+        Element::Bool => Some(Range(0, 1)),
+        Element::Float(_) => None,
+    }
+}
+
+fn width_of(element: Element) -> Width {
+    match element {
+        Element::Signed(bytes) => Width::Signed(bytes),
+        Element::Float(bytes) => Width::Float(bytes),
+        _ => Width::Unsigned(element.bytes()),
+    }
+}
+
+/// The type in which NumPy works on two scalars.
+fn promote(a: Element, b: Element) -> Option<Element> {
+    let holds = |wide, narrow| match (range_of(wide), range_of(narrow)) {
+        (Some(wide), Some(narrow)) => narrow.within(wide),
+        _ => wide == narrow || wide == FLOAT64,
+    };
+    [(a, b), (b, a)].into_iter().find(|&(wide, narrow)| holds(wide, narrow)).map(|(wide, _)| wide)
+}
+
+impl Builder<'_> {
+    fn is_like(&mut self, array: Value, description: Description) -> Value {
+        let format = description.format as i64;
+        match description.family {
+            Family::Array => {
+                let actual = self.load_word(array, ARRAY_FORMAT, Memory::NONE);
+                self.equals(actual, format)
+            }
+            Family::Numpy => {
+                let (actual, dimensions) = (
+                    self.load_word(array, NUMPY_FORMAT, Memory::SLOW),
+                    self.load(array, NUMPY_DIMENSIONS, Memory::SLOW, Width::Signed(4)),
+                );
+                let (same_type, same_shape) =
+                    (self.equals(actual, format), self.equals(dimensions, description.dimensions.into()));
+                self.and(same_type, same_shape)
+            }
+            Family::Memoryview => {
+                let actual = self.call(helper!(arrays::view_kind, Word).reading(Memory::SLOW), &[array]);
+                self.equals(actual, format)
+            }
+        }
+    }
+
+    /// The array at `depth`, with the indices that have already been applied to it.
+    fn array(&mut self, depth: usize, class: Type) -> Option<(Value, Description, SmallVec<[Int; 3]>)> {
+        let val = self.peek(depth);
+        if let Some(row) = self.as_virtual(val).cloned() {
+            let Kind::Row(description) = row.kind else { return None };
+            let array = self.object(row.fields[0]);
+            let is_unchanged = self.is_like(array, description);
+            self.guard(is_unchanged, true, Reason::Type);
+            return Some((array, description, smallvec::smallvec![row.fields[1].int()?]));
+        }
+        let array = self.object(val);
+        let (cases, has_others) = self.cases(depth, |seen| seen.class.is(class) && !self.is_ruled_out(array, seen.key));
+        let Detail::Array(description) = cases.first()?.detail else { return None };
+        let is_like = self.is_like(array, description);
+        self.assume_case(array, cases[0].key, is_like, cases.len() == 1 && !has_others, Reason::Type);
+        Some((array, description, SmallVec::new()))
+    }
+
+    /// The length of one dimension, and its stride if that is not the size of an element.
+    fn dimension(&mut self, array: Value, family: Family, dimension: usize) -> (Int, Option<Value>) {
+        let offsets = match family {
+            Family::Array => return (self.size(array, Memory::BUFFER_SHAPE), None),
+            Family::Numpy => [NUMPY_SHAPE, NUMPY_STRIDES],
+            Family::Memoryview => [VIEW_SHAPE, VIEW_STRIDES],
+        };
+        let [len, stride] = offsets.map(|offset| {
+            let values = self.load_word(array, offset, Memory::SLOW);
+            self.load_word(values, 8 * dimension as i32, Memory::SLOW)
+        });
+        (Int { raw: len, range: Range::LENGTH }, Some(stride))
+    }
+
+    pub(super) fn array_len(&mut self, depth: usize, class: Type) -> Option<Int> {
+        let (array, description, applied) = self.array(depth, class)?;
+        Some(self.dimension(array, description.family, applied.len()).0)
+    }
+
+    fn element_address(&mut self, array: Value, description: Description, positions: &[Int]) -> (Value, i32) {
+        let (offset, memory) = match description.family {
+            Family::Array => (ARRAY_DATA, Memory::BUFFER_SHAPE),
+            Family::Numpy => (NUMPY_DATA, Memory::SLOW),
+            Family::Memoryview => (VIEW_DATA, Memory::SLOW),
+        };
+        let mut address = self.load_word(array, offset, memory);
+        for (dimension, &position) in positions.iter().enumerate() {
+            let Some(stride) = self.dimension(array, description.family, dimension).1 else {
+                return self.element(address, position, description.element.bytes().into());
+            };
+            let bytes = self.int_op(IntOp::Multiply, position.raw, stride);
+            address = self.int_op(IntOp::Add, address, bytes);
+        }
+        (address, 0)
+    }
+
+    fn load_number(&mut self, address: Value, offset: i32, memory: Memory, element: Element) -> Val {
+        let mut raw = self.load(address, offset, memory, width_of(element));
+        if element == Element::Bool {
+            let is_true = self.is_nonzero(raw);
+            raw = self.emit(Op::FlagToInt, &[is_true]);
+        }
+        self.number(raw, range_of(element), super::value::Boxed::No)
+    }
+
+    /// What indexing gives at positions that are in range: an element, or a row.
+    fn array_part(&mut self, array: Val, description: Description, positions: &[Int]) -> Option<Val> {
+        let object = self.object(array);
+        if positions.len() < usize::from(description.dimensions) {
+            let fields = [array, (description.dimensions == 2).then(|| self.new_int(positions[0]))?];
+            return Some(self.new_virtual(Kind::Row(description), description.class, &fields));
+        }
+        let (address, offset) = self.element_address(object, description, positions);
+        let number = self.load_number(address, offset, Memory::BUFFER, description.element);
+        if description.family == Family::Numpy { self.new_scalar(description.element, number) } else { Some(number) }
+    }
+
+    /// Reads or writes an element of the array under the top of the stack.
+    pub(super) fn array_item(&mut self, class: Type, storing: bool) -> Option<()> {
+        let index = self.peek(0);
+        let seen = self.observed(0).and_then(|observed| observed.ints);
+        if class == types::bytearray() {
+            let (index, len, array) = (self.int(0)?, self.len(1)?, self.object_at(1));
+            let position = self.position(index, len, seen)?;
+            if !storing {
+                let item = self.sequence_item(class, array, position, false);
+                return self.give(2, item);
+            }
+            let data = self.load_word(array, BYTEARRAY_DATA, Memory::BUFFER_SHAPE);
+            let address = self.element(data, position, 1);
+            return self.store_element(address, Element::Unsigned(1), false);
+        }
+        let (array, description, mut positions) = self.array(1, class)?;
+        // To NumPy, a bool is a mask and not an index.
+        let is_index = |builder: &mut Self| {
+            builder.class(0) != Some(types::bool())
+                && builder.scalar(0).is_none_or(|(element, _)| element != Element::Bool)
+        };
+        let indices: SmallVec<[Int; 3]> = match self.items_of(index).filter(|_| description.family == Family::Numpy) {
+            Some(items) => items.into_iter().map(|item| self.index_in_tuple(item)).collect::<Option<_>>()?,
+            None => smallvec::smallvec![is_index(self).then(|| self.int(0))??],
+        };
+        (positions.len() + indices.len() <= usize::from(description.dimensions)).then_some(())?;
+        for index in indices {
+            let len = self.dimension(array, description.family, positions.len()).0;
+            positions.push(self.position(index, len, seen)?);
+        }
+        if !storing {
+            let part = self.array_part(Val::Object(array, super::value::Known::of(class)), description, &positions)?;
+            return self.give(2, part);
+        }
+        (positions.len() == usize::from(description.dimensions)).then_some(())?;
+        if description.family == Family::Numpy {
+            let flags = self.load(array, NUMPY_FLAGS, Memory::SLOW, Width::Unsigned(4));
+            let flags = self.int_op_with(IntOp::And, flags, NUMPY_WRITEABLE | NUMPY_WARNS_ON_WRITE);
+            self.guard_equals(flags, NUMPY_WRITEABLE, Reason::Value);
+        } else if description.family == Family::Memoryview {
+            let is_read_only = self.load(array, VIEW_READ_ONLY, Memory::SLOW, Width::Signed(4));
+            self.guard_equals(is_read_only, 0, Reason::Value);
+        }
+        let address = self.element_address(array, description, &positions);
+        self.store_element(address, description.element, description.family == Family::Numpy)
+    }
+
+    /// An index inside a tuple, of which the profile says nothing.
+    fn index_in_tuple(&mut self, item: Val) -> Option<Int> {
+        let item = match self.as_virtual(item) {
+            Some(object) => object
+                .fields
+                .first()
+                .copied()
+                .filter(|_| matches!(object.kind, Kind::Scalar(Element::Signed(_) | Element::Unsigned(_))))?,
+            None if item.int().is_some() => item,
+            None => {
+                let item = (!self.is_wary()).then(|| self.expect(item, types::int()))??;
+                self.unbox(item, &crate::code::Observed::default())?
+            }
+        };
+        item.int().filter(|int| int.range.within(Range::SIGNED))
+    }
+
+    /// Finishes a `StoreItem`.
+    fn store_element(&mut self, (address, offset): (Value, i32), element: Element, is_numpy: bool) -> Option<()> {
+        (!self.often_fails()).then_some(())?;
+        let value = match self.scalar(2) {
+            Some((from, value)) => Some(value).filter(|_| is_numpy || from != Element::Bool)?,
+            None => self.numeric(2)?,
+        };
+        let raw = match range_of(element) {
+            Some(range) => self.guard_within(value.int()?, range, Reason::Overflow).raw,
+            None => self.as_float(value, true).and_then(|raw| self.fit_float(raw, element))?,
+        };
+        self.emit(Op::Store(Place { offset, memory: Memory::BUFFER }, width_of(element)), &[address, raw]);
+        self.done(3)
+    }
+
+    /// Rounds to a float type. Exits where single precision overflows or underflows.
+    fn fit_float(&mut self, raw: Value, element: Element) -> Option<Value> {
+        if element == FLOAT64 {
+            return Some(raw);
+        }
+        self.guard_ordinary(raw, f32::MIN_POSITIVE.into(), f32::MAX.into(), &[raw]);
+        Some(self.float_op(FloatOp::Narrow, &[raw]))
+    }
+
+    /// Exits unless the magnitude of `raw` is in this range, or is too small because of a zero among `operands`.
+    fn guard_ordinary(&mut self, raw: Value, least: f64, limit: f64, operands: &[Value]) {
+        self.guard_below(raw, limit);
+        if !operands.is_empty() {
+            let magnitude = self.float_op(FloatOp::Abs, &[raw]);
+            let is_normal = self.compare_float_with(Comparison::GreaterOrEqual, magnitude, least);
+            let is_fine = self.unless(is_normal, self.flag(true), |builder| {
+                operands.iter().fold(builder.flag(false), |any, &operand| {
+                    let is_zero = builder.compare_float_with(Comparison::Equal, operand, 0.0);
+                    builder.or(any, is_zero)
+                })
+            });
+            self.guard(is_fine, true, Reason::Value);
+        }
+    }
+
+    pub(super) fn array_iterator(&mut self, depth: usize, class: Type) -> Option<Val> {
+        self.object_at(depth);
+        let (_, description, _) = self.array(depth, class).filter(|(_, description, _)| description.dimensions <= 2)?;
+        let fields = [self.counter(0), self.peek(depth)];
+        Some(self.new_virtual(Kind::ArrayIterator(description), types::index_iterator(), &fields))
+    }
+
+    pub(super) fn adopt_array_iterator(
+        &mut self,
+        iterator: Val,
+        live: Object,
+        description: Description,
+    ) -> Option<Val> {
+        let (index, array) = (self.int_field(iterator, INDEX)?, self.field(iterator, SEQUENCE));
+        let (index, array) = (self.guard_within(index, Range::LENGTH, Reason::Overflow), self.bound(array)?);
+        let fields = [self.new_int(index), self.expect(array, live.ty()).filter(|_| description.dimensions <= 2)?];
+        Some(self.new_virtual(Kind::ArrayIterator(description), types::index_iterator(), &fields))
+    }
+
+    pub(super) fn step_array(&mut self, iterator: Val, description: Description) -> Option<()> {
+        // An iterator that has ended keeps an index that no array reaches.
+        let (array, index) = (self.field(iterator, SEQUENCE), self.int_field(iterator, INDEX)?);
+        let object = self.object(array);
+        let is_unchanged = self.is_like(object, description);
+        self.guard(is_unchanged, true, Reason::Type);
+        let len = self.dimension(object, description.family, 0).0;
+        let (has_more, beyond) = (self.is_below(index, len), self.int_constant(Range::LENGTH.1));
+        self.end_unless(has_more, |builder| builder.set_int_field(iterator, INDEX, beyond));
+        let item = self.array_part(array, description, &[index])?;
+        let following = self.offset(index, 1, Range::LENGTH);
+        self.set_int_field(iterator, INDEX, following);
+        self.finish_step(Some(item))
+    }
+
+    fn new_scalar(&mut self, element: Element, number: Val) -> Option<Val> {
+        Some(self.new_virtual(Kind::Scalar(element), arrays::scalar_type(element)?, &[number]))
+    }
+
+    /// The type and the value of the operand at `depth`, if it is a NumPy scalar.
+    pub(super) fn scalar(&mut self, depth: usize) -> Option<(Element, Val)> {
+        let element = arrays::scalar_element(self.class(depth)?)?;
+        Some(match self.peek(depth) {
+            Val::Virtual(id) => (element, self.state.virtuals[id].fields[0]),
+            val => {
+                let object = self.object(val);
+                (element, self.load_number(object, SCALAR_VALUE, Memory::NONE, element))
+            }
+        })
+    }
+
+    /// The top two entries, of which at least one is a scalar, in the type that NumPy works in.
+    fn scalar_operands(&mut self) -> Option<(Element, [Val; 2])> {
+        let scalars = [self.scalar(1), self.scalar(0)];
+        let element = match scalars {
+            [Some((a, _)), Some((b, _))] => promote(a, b)?,
+            [Some((element, _)), None] | [None, Some((element, _))] => {
+                let is_weak_int = self.class(usize::from(scalars[0].is_none())).is_some_and(is_integer);
+                if is_weak_int || range_of(element).is_none() { element } else { FLOAT64 }
+            }
+            [None, None] => return None,
+        };
+        let mut operand = |depth: usize| {
+            let (is_weak, val) =
+                (scalars[1 - depth].is_none(), scalars[1 - depth].map(|(_, val)| val).or_else(|| self.numeric(depth))?);
+            Some(match range_of(element) {
+                Some(range) => {
+                    let int = self.guard_within(val.int()?, range, Reason::Overflow);
+                    self.new_int(int)
+                }
+                None => {
+                    let raw = self.as_float(val, true)?;
+                    let raw = if is_weak { self.fit_float(raw, element)? } else { raw };
+                    self.new_float(raw)
+                }
+            })
+        };
+        Some((element, [operand(1)?, operand(0)?]))
+    }
+
+    pub(super) fn scalar_arithmetic(&mut self, op: Binary) -> Option<()> {
+        (!self.often_fails()).then_some(())?;
+        let (mut element, [left, right]) = self.scalar_operands()?;
+        let is_bitwise = matches!(op, Binary::And | Binary::Or | Binary::Xor);
+        (element != Element::Bool || is_bitwise && self.scalar(0).is_some() && self.scalar(1).is_some())
+            .then_some(())?;
+        let number = match range_of(element).filter(|_| op != Binary::Divide) {
+            Some(range) => {
+                let right = if matches!(op, Binary::LeftShift | Binary::RightShift) {
+                    self.guard_within(right.int()?, Range(0, 8 * i128::from(element.bytes()) - 1), Reason::Value)
+                } else {
+                    right.int()?
+                };
+                let right = self.new_int(right);
+                let int = (op != Binary::Power || right.int()?.range.constant() == Some(2))
+                    .then(|| self.int_arithmetic(op, left, right))??
+                    .int()?;
+                let int = self.guard_within(int, range, Reason::Overflow);
+                self.new_int(int)
+            }
+            None => {
+                element = if range_of(element).is_some() { FLOAT64 } else { element };
+                let is_exact = matches!(op, Binary::Add | Binary::Subtract);
+                (is_exact || matches!(op, Binary::Multiply | Binary::Divide) || element == FLOAT64).then_some(())?;
+                let operands = [self.as_float(left, true)?, self.as_float(right, true)?];
+                let raw = self.float_arithmetic(op, operands[0], operands[1])?;
+                if element == FLOAT64 {
+                    self.guard_ordinary(
+                        raw,
+                        f64::MIN_POSITIVE,
+                        f64::INFINITY,
+                        if is_exact || matches!(op, Binary::Modulo | Binary::FloorDivide) { &[] } else { &operands },
+                    );
+                }
+                let raw = self.fit_float(raw, element)?;
+                self.new_float(raw)
+            }
+        };
+        let result = self.new_scalar(element, number)?;
+        self.give(2, result)
+    }
+
+    pub(super) fn scalar_comparison(&mut self, op: Comparison, to_bool: bool) -> Option<()> {
+        let (_, [left, right]) = (!self.is_wary()).then(|| self.scalar_operands())??;
+        let flag = self.compare_values(op, left, right)?;
+        let number = self.unbox(Val::Bool(flag), &crate::code::Observed::default())?;
+        let result = if to_bool { Val::Bool(flag) } else { self.new_scalar(Element::Bool, number)? };
+        self.give(2, result)
+    }
+
+    /// Negates the scalar at `depth`, or takes its magnitude.
+    pub(super) fn scalar_unary(&mut self, op: FloatOp, depth: usize) -> Option<Val> {
+        let (element, Val::Number(number)) =
+            self.scalar(depth).filter(|&(element, _)| element != Element::Bool && !self.is_wary())?
+        else {
+            return None;
+        };
+        let result = match (range_of(element), op) {
+            (None, _) => {
+                let raw = self.float_op(op, &[number.raw]);
+                self.new_float(raw)
+            }
+            (Some(range), _) => {
+                let zero = self.new_int(Int { raw: self.common.zero, range: Range(0, 0) });
+                let int = if op == FloatOp::Abs {
+                    self.absolute(Val::Number(number))
+                } else {
+                    self.int_arithmetic(Binary::Subtract, zero, Val::Number(number))
+                }?
+                .int()?;
+                let int = self.guard_within(int, range, Reason::Overflow);
+                self.new_int(int)
+            }
+        };
+        self.new_scalar(element, result)
+    }
+
+    /// `min` or `max` of two values, of which at least one is a scalar.
+    pub(super) fn scalar_extreme(&mut self, op: Comparison, count: usize) -> Option<Val> {
+        let (_, [first, second]) = (count == 2 && !self.is_wary()).then(|| self.scalar_operands())??;
+        let is_better = self.compare_values(op, second, first)?;
+        self.fork(is_better, false, |builder| {
+            let second = builder.peek(0);
+            builder.give(builder.operands, second);
+        });
+        Some(self.peek(1))
+    }
+}

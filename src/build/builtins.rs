@@ -1,0 +1,375 @@
+//! Built-in functions and classes that need no call, or no true frame.
+
+use backedge_runtime::layout::{BUILTIN_SELF, OBJECT_TYPE};
+use backedge_runtime::{Type, heap, name, numbers, ops, text, types};
+
+use super::Builder;
+use super::calls::Arguments;
+use super::iterators::RANGE_BOUNDS;
+use super::numbers::{is_integer, is_real};
+use super::text::CODE_POINTS;
+use super::value::{Int, Known, Range, Val};
+use crate::bytecode::{Comparison, Op as Bytecode};
+use crate::code::{Detail, Link, Seen};
+use crate::ir::{FloatOp, Kind, Memory, Op, Reason};
+
+impl Builder<'_> {
+    pub(super) fn call_builtin(&mut self, class: Type, arguments: Arguments) -> Option<()> {
+        let seen = self.builtin_of(class)?;
+        let Detail::Builtin(definition, origin) = &seen.detail else { return None };
+        if let Some(()) = self.call_replacement(&seen, arguments) {
+            return Some(());
+        }
+        let (name, count) = (definition.name(), arguments.count);
+        let result = match &**origin {
+            _ if class == types::method_descriptor() => return self.call_descriptor(*definition, origin, arguments),
+            _ if !arguments.names.is_empty() => return None,
+            "builtins"
+                if name == "len"
+                    && count == 1
+                    && let Some(function) = self.class(0)?.python_method(name!(c"__len__")) =>
+            {
+                let receiver = self.peek(0);
+                return self.call_method(function, &[receiver], &[], Link::Length, self.operands);
+            }
+            "builtins" => self.builtin_function(name, count).or_else(|| self.call_on_leaves(name, count)),
+            "math" => self
+                .math_function(name, count)
+                .or_else(|| self.are_leaves((0..count).collect()).then(|| self.attempt_call(Memory::NONE))?),
+            "_operator" if name == "index" && count == 1 && self.is_class(0, types::int()) => Some(self.peek(0)),
+            "_heapq" => self.heap_function(name, count),
+            _ => return self.call_bound_builtin(*definition, origin, arguments),
+        };
+        result.and_then(|result| self.give(self.operands, result))
+    }
+
+    /// Makes the call as it stands, knowing that it runs no Python code and writes only `memory`.
+    pub(super) fn attempt_call(&mut self, memory: Memory) -> Option<Val> {
+        let Bytecode::Call { count, keywords } = self.state.top().instruction().op else { return None };
+        let mut args = self.objects(self.operands);
+        args.push(self.word(count.into()));
+        let callee = if keywords { helper!(ops::call_with_keywords, Object) } else { helper!(ops::call, Object) };
+        Some(Val::Object(self.attempt(callee.with_array(self.operands).writing(memory), &args)?, Known::ANYTHING))
+    }
+
+    fn call_on_leaves(&mut self, name: &str, count: usize) -> Option<Val> {
+        match name {
+            "abs" | "ascii" | "bin" | "chr" | "divmod" | "format" | "hash" | "hex" | "len" | "oct" | "ord" | "pow"
+            | "repr" | "round" => {
+                self.are_leaves((0..count).collect()).then_some(())?;
+            }
+            "all" | "any" | "max" | "min" | "sorted" | "sum" => {
+                (0..count).try_for_each(|depth| self.guard_plain(depth))?
+            }
+            _ => return None,
+        }
+        self.attempt_call(Memory::NONE)
+    }
+
+    fn builtin_function(&mut self, name: &str, count: usize) -> Option<Val> {
+        Some(match (name, count) {
+            ("len", 1) => self.len(0).map(|len| self.new_int(len))?,
+            ("abs", 1) => match self.numeric(0) {
+                Some(val) => self.absolute(val)?,
+                None => self.scalar_unary(FloatOp::Abs, 0)?,
+            },
+            ("min" | "max", 2..) => {
+                let op = if name == "min" { Comparison::Less } else { Comparison::Greater };
+                self.scalar_extreme(op, count).or_else(|| self.extreme(op, count))?
+            }
+            ("sum", 1) if self.result_type() == Some(types::int()) && self.site().distrust.get() == 0 => {
+                self.class(0).filter(|&class| class == types::list() || class == types::tuple())?;
+                let items = self.object_at(0);
+                let raw =
+                    self.call(helper!(backedge_runtime::sequences::sum_of_ints, Word).reading(Memory::LISTS), &[items]);
+                self.guard_differs(raw, i64::MIN, Reason::Type);
+                self.new_int(Int { raw, range: Range::SIGNED })
+            }
+            ("ord", 1) => self.point(0).map(|point| self.new_int(point))?,
+            ("chr", 1) if !self.often_fails() => {
+                let point = self.int(0)?;
+                let point = self.speculate(point, 0, Range::BYTE);
+                let point = self.guard_within(point, CODE_POINTS, Reason::Value);
+                self.new_character(point)
+            }
+            ("divmod", 2) if !self.often_fails() => {
+                let (dividend, divisor) = (self.numeric(1)?.int()?, self.numeric(0)?.int()?);
+                let parts = self.divide(dividend, divisor)?.map(|int| self.new_int(int));
+                self.new_tuple(&parts)
+            }
+            ("round", 1) => self.rounded(Some(FloatOp::Nearest))?,
+            ("pow", 3) if !self.often_fails() && (0..3).all(|depth| self.is_class(depth, types::int())) => {
+                let (base, exponent, modulus) = (self.int(2)?, self.int(1)?, self.int(0)?);
+                let (exponent, modulus) = (
+                    self.guard_within(exponent, Range::NATURAL, Reason::Value),
+                    self.guard_within(modulus, Range::POSITIVE, Reason::Value),
+                );
+                let raw = self.call(
+                    helper!(numbers::modular_power, Word).reading(Memory::NONE),
+                    &[base.raw, exponent.raw, modulus.raw],
+                );
+                self.new_int(Int { raw, range: Range(0, modulus.range.1 - 1) })
+            }
+            ("isinstance", 2) => {
+                let class = self.class(1).filter(|_| !self.is_approximate(1))?;
+                let answer = self.is_subclass(class, 0)?;
+                Val::Bool(self.flag(answer))
+            }
+            ("iter", 1) => self.iterator(0)?,
+            ("iter", 2) if [types::function(), types::method(), types::builtin()].contains(&self.class(1)?) => {
+                let fields = self.peek_all(2);
+                self.new_record(types::callable_iterator(), &fields)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether the operand is a virtual iterator, whose real class could be another.
+    fn is_approximate(&mut self, depth: usize) -> bool {
+        let val = self.peek(depth);
+        self.as_virtual(val).is_some_and(|object| object.is_approximate())
+    }
+
+    /// The top of the stack as an int, after `rounding` if it is a float.
+    fn rounded(&mut self, rounding: Option<FloatOp>) -> Option<Val> {
+        let val = match self.scalar(0) {
+            Some((_, val)) if rounding.is_none() => val,
+            _ => self.numeric(0)?,
+        };
+        if self.range_of(val).is_some() {
+            Some(val)
+        } else {
+            self.as_float(val, false).and_then(|raw| self.float_to_int(raw, rounding))
+        }
+    }
+
+    fn math_function(&mut self, name: &str, count: usize) -> Option<Val> {
+        (count == 1 && !self.often_fails()).then_some(())?;
+        match name {
+            "floor" => return self.rounded(Some(FloatOp::Floor)),
+            "ceil" => return self.rounded(Some(FloatOp::Ceil)),
+            "trunc" => return self.numeric(0).and_then(|_| self.rounded(None)),
+            // The logarithm of an int goes its own way when that is large.
+            "log" | "log2" | "log10" if self.class(0).is_some_and(is_integer) => _ = self.int(0)?,
+            _ => {}
+        }
+        let argument = self.float(0)?;
+        let raw = match name {
+            "fabs" => self.float_op(FloatOp::Abs, &[argument]),
+            "sqrt" => {
+                let is_allowed = self.compare_float_with(Comparison::GreaterOrEqual, argument, 0.0);
+                self.guard(is_allowed, true, Reason::Value);
+                self.float_op(FloatOp::Sqrt, &[argument])
+            }
+            _ => {
+                let function = crate::ir::Callee::new(
+                    "a function of the C library",
+                    numbers::math_function(name)?,
+                    crate::ir::Rep::Float,
+                );
+                let raw = self.call(function.reading(Memory::NONE), &[argument]);
+                self.guard_below(raw, f64::INFINITY);
+                raw
+            }
+        };
+        Some(self.new_float(raw))
+    }
+
+    fn heap_function(&mut self, name: &str, count: usize) -> Option<Val> {
+        (count > 0 && self.is_class(count - 1, types::list()) && self.site().distrust.get() == 0).then_some(())?;
+        let callee = match (name, count) {
+            ("heappush", 2) => helper!(heap::push, Word),
+            ("heappop", 1) => helper!(heap::pop, Object),
+            _ => return None,
+        };
+        let args = self.objects(count);
+        let result = self.checked(Op::Call(callee.writing(Memory::LISTS)), &args, Reason::Key);
+        Some(if count == 2 { self.none() } else { Val::Object(result, Known::ANYTHING) })
+    }
+
+    /// The object that a bound built-in method, which is the callable, belongs to.
+    pub(super) fn bound_receiver(&mut self) -> crate::ir::Value {
+        let callable = self.object_at(self.operands - 1);
+        self.load_object(callable, BUILTIN_SELF, Memory::NONE)
+    }
+
+    /// Calls a built-in class.
+    pub(super) fn call_class(&mut self, class: Type, arguments: Arguments) -> Option<()> {
+        if let Some(()) = self.call_replacement(&Seen::of(class.0)?, arguments) {
+            return Some(());
+        }
+        let result = self
+            .make_iterable(class, arguments)
+            .or_else(|| arguments.names.is_empty().then(|| self.convert(class, arguments.count))?)?;
+        self.give(self.operands, result)
+    }
+
+    fn convert(&mut self, class: Type, count: usize) -> Option<Val> {
+        let from = if count == 1 { self.class(0) } else { None };
+        if class == types::metatype() && count == 1 {
+            return self.type_of_top(from);
+        } else if class.is_exception() {
+            let is_raised = self.is_followed_by(Bytecode::Raise) && self.ends_step(class, self.depth()).is_some();
+            let fields = self.peek_all(count);
+            return is_raised.then(|| self.new_virtual(Kind::Exception(class), class, &fields));
+        } else if class == types::bool() && count == 1 {
+            return self.truth(0).map(Val::Bool);
+        } else if from == Some(class) && (class.is_leaf() || class == types::tuple()) {
+            return Some(self.peek(0));
+        } else if let Some(number) = from.and_then(|from| self.convert_number(class, from)) {
+            return Some(number);
+        }
+        let copies = |from: Type| {
+            [
+                types::list(),
+                types::tuple(),
+                types::str(),
+                types::range(),
+                types::set(),
+                types::dict(),
+                types::dict_keys(),
+                types::dict_values(),
+                types::dict_items(),
+                types::bytes(),
+            ]
+            .contains(&from)
+                || from.is_deque()
+        };
+        let is_quiet = match () {
+            _ if class.is_leaf() => self.are_leaves((0..count).collect()) && (class != types::str() || count < 2),
+            _ if class == types::list() || class == types::tuple() => count == 0 || from.is_some_and(copies),
+            _ if class == types::set() || class == types::frozenset() => {
+                count == 0 || count == 1 && self.guard_plain(0).is_some()
+            }
+            _ if class == types::bytes() || class == types::bytearray() => {
+                count == 0
+                    || from.is_some_and(|from| [types::int(), types::bytes(), types::bytearray()].contains(&from))
+            }
+            _ => class == types::dict() && count == 0,
+        };
+        let (object, _) = is_quiet.then(|| self.attempt_call(Memory::NONE))??.reference()?;
+        Some(Val::Object(object, Known::of(class)))
+    }
+
+    fn type_of_top(&mut self, class: Option<Type>) -> Option<Val> {
+        match class {
+            Some(class) => (!self.is_approximate(0)).then(|| self.constant(class.0, class.is_permanent())),
+            None => {
+                let object = self.object_at(0);
+                Some(Val::Object(self.load_object(object, OBJECT_TYPE, Memory::SLOW), Known::ANYTHING))
+            }
+        }
+    }
+
+    fn convert_number(&mut self, class: Type, from: Type) -> Option<Val> {
+        let is_number = is_real(from) || self.scalar(0).is_some();
+        let parses = from == types::str() && (self.site().distrust.get() == 0 || self.site().raised.get() > 0);
+        if class == types::int() && is_number {
+            self.rounded(None)
+        } else if class == types::float() && is_number {
+            self.float(0).map(|raw| self.new_float(raw))
+        } else if class == types::int()
+            && parses
+            && self
+                .site()
+                .result()?
+                .ints
+                .is_some_and(|(low, high)| Range(low, high).within(Range(0, 10i128.pow(18) - 1)))
+        {
+            let text = self.object_at(0);
+            let raw = self.call(helper!(text::parse_int, Word).reading(Memory::NONE), &[text]);
+            let has_failed = self.equals(raw, text::NOT_PARSED);
+            self.unless_raising(has_failed, Reason::Value);
+            Some(self.new_int(Int { raw, range: Range(0, 10i128.pow(18)) }))
+        } else if class == types::float() && parses {
+            let text = self.object_at(0);
+            let raw = self.call(helper!(text::parse_float, Float).reading(Memory::NONE), &[text]);
+            let has_failed = self.emit(Op::FloatCompare(Comparison::NotEqual), &[raw, raw]);
+            self.unless_raising(has_failed, Reason::Value);
+            Some(self.new_float(raw))
+        } else {
+            None
+        }
+    }
+
+    /// `range`, and the classes of iterators over other iterators.
+    fn make_iterable(&mut self, class: Type, arguments: Arguments) -> Option<Val> {
+        let positional = arguments.count - arguments.names.len();
+        let option = |name| match arguments.names {
+            [] => Some(None),
+            [only] if *only == name => Some(Some(arguments.depth(positional))),
+            _ => None,
+        };
+        let iterators = |builder: &mut Self, first: usize| {
+            let sources: Vec<Val> =
+                (first..positional).map(|index| builder.iterator(arguments.depth(index))).collect::<Option<_>>()?;
+            Some(builder.new_tuple(&sources))
+        };
+        let constant = |builder: &mut Self, value: usize| {
+            let int = builder.int_constant(value as i128);
+            builder.new_int(int)
+        };
+        let fields = if class == types::range() && arguments.names.is_empty() {
+            return self.make_range(positional);
+        } else if class == types::reversed() && arguments.count == 1 && positional == 1 {
+            return self.reversed();
+        } else if class == types::enumerate() && (1..=2).contains(&arguments.count) && positional > 0 {
+            let index = match option(name!(c"start"))?.or((positional == 2).then_some(0)) {
+                Some(depth) => {
+                    let start = self.int(depth)?;
+                    let start = self.guard_within(start, RANGE_BOUNDS, Reason::Overflow);
+                    self.new_int(Int { range: start.range.hull(Range(0, i64::MAX.into())), ..start })
+                }
+                None => self.new_int(Int { raw: self.common.zero, range: Range(0, i64::MAX.into()) }),
+            };
+            vec![index, self.iterator(arguments.depth(0))?, Val::Null, Val::Null, constant(self, 1)]
+        } else if (class == types::zip() && positional > 0) || (class == types::map() && positional > 1) {
+            let is_strict = match option(name!(c"strict"))? {
+                Some(depth) => self.truth(depth).and_then(|flag| self.known_flag(flag))?,
+                None => false,
+            };
+            match class == types::zip() {
+                true => {
+                    vec![constant(self, positional), iterators(self, 0)?, Val::Null, constant(self, is_strict.into())]
+                }
+                false => vec![iterators(self, 1)?, self.peek(arguments.depth(0)), constant(self, is_strict.into())],
+            }
+        } else if class == types::filter() && arguments.count == 2 && positional == 2 {
+            vec![self.peek(1), self.iterator(0)?]
+        } else {
+            return None;
+        };
+        Some(self.new_record(class, &fields))
+    }
+
+    fn make_range(&mut self, count: usize) -> Option<Val> {
+        ((1..=3).contains(&count) && !self.often_fails()).then_some(())?;
+        let mut bounds = [self.int_constant(0), self.int_constant(0), self.int_constant(1)];
+        for (index, depth) in (usize::from(count == 1)..).zip((0..count).rev()) {
+            let mut bound = self.int(depth)?;
+            if index == 2 {
+                bound = self.speculate(bound, depth, Range::POSITIVE);
+                bound = self.speculate(bound, depth, Range(i128::MIN, -1));
+                self.guard_differs(bound.raw, 0, Reason::Value);
+            }
+            bounds[index] = self.guard_within(bound, RANGE_BOUNDS, Reason::Overflow);
+        }
+        let fields = bounds.map(|int| self.new_int(int));
+        Some(self.new_virtual(Kind::Range, types::range(), &fields))
+    }
+
+    fn reversed(&mut self) -> Option<Val> {
+        let (class, val) = (self.class(0)?, self.peek(0));
+        if class == types::list() {
+            let len = self.len(0)?;
+            let last = self.offset(len, -1, Range(-1, Range::LENGTH.1));
+            let fields = [self.new_int(last), val];
+            return Some(self.new_record(types::list_reverse_iterator(), &fields));
+        }
+        let [start, stop, step] = (class == types::range()).then(|| self.range_bounds(val))??;
+        (step.range.constant() == Some(1)).then_some(())?;
+        let [first, end] = [stop, start].map(|int| self.offset(int, -1, Range(int.range.0 - 1, int.range.1 - 1)));
+        let step = self.int_constant(-1);
+        self.range_iterator([first, end, step])
+    }
+}

@@ -1,0 +1,191 @@
+//! Generators. A step of one is inlined as a frame: a virtual generator's slots move into it, and
+//! a real one's are read and written where they are.
+
+use std::rc::Rc;
+
+use backedge_runtime::frame::{self, INTEGER};
+use backedge_runtime::layout::*;
+use backedge_runtime::types;
+
+use super::Builder;
+use super::inlining::stop_iteration;
+use super::state::{At, Frame, Slot};
+use super::value::{Int, Known, Range, Val};
+use crate::bytecode::{ITERATOR_SLOTS, Op as Bytecode, Pc};
+use crate::code::{Code, Link};
+use crate::codegen::{DELEGATED, YIELDED};
+use crate::ir::{Cell, IntOp, Kind, Memory, Op, Place, Reason, Value, Width};
+
+/// A real generator that has been seen to resume in more places than this is not inlined.
+const MAX_RESUMPTIONS: usize = 6;
+
+const _: () = assert!(GENERATOR_SUSPENDED == GENERATOR_CREATED + 1 && GENERATOR_DELEGATING == GENERATOR_CREATED + 2);
+
+impl Builder<'_> {
+    /// The kind of a virtual generator that goes on after the innermost frame's instruction.
+    fn suspended(&mut self, state: u8) -> Kind {
+        let (top, known) = (self.state.top(), &mut self.learnt.generators);
+        let code = known
+            .iter()
+            .position(|code| Rc::ptr_eq(code, &top.code))
+            .unwrap_or_else(|| (known.len(), known.push(top.code.clone())).0);
+        Kind::Generator { code, unit: top.instruction().unit + 1, state }
+    }
+
+    pub(super) fn return_generator(&mut self) -> Option<()> {
+        let (kind, top) = (self.suspended(GENERATOR_CREATED), self.state.top_mut());
+        let fields: Vec<Val> = [top.owner].into_iter().chain(top.slots.iter().filter_map(|slot| slot.val())).collect();
+        let generator = self.new_virtual(kind, types::generator(), &fields);
+        self.push(generator);
+        self.return_value()
+    }
+
+    fn enter_generator(&mut self, generator: Val, code: &Rc<Code>, pc: Pc, slots: Vec<Slot>) -> Option<()> {
+        self.pop_sent_value();
+        let kept = if matches!(generator, Val::Virtual(_)) { 0 } else { slots.len() - code.object.locals() };
+        self.state.frames.push(Frame {
+            is_generator: true,
+            kept,
+            ..Frame::new(code, pc, Link::Step, generator, slots)
+        });
+        self.push(self.none());
+        self.goto(pc);
+        Some(())
+    }
+
+    /// Steps the generator at `depth`.
+    pub(super) fn resume(&mut self, depth: usize) -> Option<()> {
+        let generator = self.peek(depth);
+        let Val::Virtual(id) = generator else { return self.resume_real(depth) };
+        let Kind::Generator { code, unit, state } = self.state.virtuals[id].kind else { return None };
+        if state == GENERATOR_CLEARED {
+            return self.can_end().then(|| self.finish_step(None))?;
+        }
+        let code = Some(self.learnt.generators[code].clone()).filter(|code| self.may_inline(code))?;
+        self.guard_recursion();
+        let object = &mut self.state.virtuals[id];
+        let slots = object.fields.drain(1..).map(Slot::Dirty).collect();
+        object.kind = Kind::RunningGenerator;
+        self.enter_generator(generator, &code, code.bytecode.pc_at(unit), slots)
+    }
+
+    fn resume_real(&mut self, depth: usize) -> Option<()> {
+        let generator = self.object_at(depth);
+        let (cases, has_others) = self.cases(depth, |seen| seen.class.is(types::generator()));
+        let inlined =
+            cases.iter().filter_map(|seen| seen.code()).filter(|code| !code.object.is_async() && self.may_inline(code));
+        let places: Vec<(Rc<Code>, Pc)> = inlined
+            .flat_map(|code| code.resumption_points().map(|pc| (code.clone(), pc)).collect::<Vec<_>>())
+            .collect();
+        let is_complete = !has_others
+            && cases
+                .iter()
+                .all(|seen| seen.code().is_some_and(|code| places.iter().any(|(known, _)| Rc::ptr_eq(known, &code))));
+        let address =
+            |(code, pc): &(Rc<Code>, Pc)| code.object.instruction(code.bytecode[*pc].entry.unwrap_or_default());
+        let mut left = places
+            .iter()
+            .filter(|place| !self.is_ruled_out(generator, address(place).0) && places.len() <= MAX_RESUMPTIONS);
+        let (place @ (code, pc), is_last) = (left.next()?, left.next().is_none() && is_complete);
+
+        // The instruction's address shows which code this is, provided that the generator is suspended.
+        let instruction = self.load_word(generator, GENERATOR_FRAME + FRAME_INSTRUCTION, Memory::RESUMPTION);
+        let state = self.load(generator, GENERATOR_STATE, Memory::RESUMPTION, Width::BYTE);
+        let since_created =
+            Int { raw: self.int_op_with(IntOp::Subtract, state, GENERATOR_CREATED.into()), range: Range::SIGNED };
+        let states = self.int_constant(3);
+        let (is_there, is_suspended) =
+            (self.equals(instruction, address(place).0 as i64), self.is_below(since_created, states));
+        let can_resume = self.and(is_there, is_suspended);
+        self.rely_on_code(code);
+        self.assume_case(generator, address(place).0, can_resume, is_last, Reason::Callee);
+        for (offset, namespace) in [(FRAME_GLOBALS, &code.globals), (FRAME_BUILTINS, &code.builtins)] {
+            let dict = self.load_word(generator, GENERATOR_FRAME + offset, Memory::NONE);
+            self.guard_equals(dict, namespace.dict.address().0 as i64, Reason::Callee);
+        }
+        let height = code.site(*pc).height.get()? as usize;
+        for index in (code.object.locals()..height).filter(|_| ITERATOR_SLOTS == 2) {
+            let slot = self.load_word(
+                generator,
+                GENERATOR_FRAME + FRAME_SLOTS + 8 * index as i32,
+                Memory::GENERATORS.part(index),
+            );
+            let tag = self.int_op_with(IntOp::And, slot, INTEGER as i64);
+            self.guard_differs(tag, INTEGER as i64, Reason::Type);
+        }
+        self.guard_recursion();
+        self.enter_generator(
+            Val::Object(generator, Known::of(types::generator())),
+            code,
+            *pc,
+            vec![Slot::Stored; height],
+        )
+    }
+
+    pub(super) fn yield_value(&mut self, delegating: bool) -> Option<()> {
+        let (depth, state) = (self.depth(), if delegating { GENERATOR_DELEGATING } else { GENERATOR_SUSPENDED });
+        if let Val::Virtual(id) = self.state.top().owner {
+            let (value, kind) = (self.pop(), self.suspended(state));
+            let slots = std::mem::take(&mut self.state.top_mut().slots);
+            self.state.virtuals[id].kind = kind;
+            self.state.virtuals[id].fields.extend(slots.into_iter().filter_map(Slot::val));
+            self.pop_frame();
+            return self.stepped(value);
+        }
+        // The value stays on the stack meanwhile, so that it shares its box with a local.
+        self.take_top(1);
+        self.write_back_locals(depth);
+        self.write_back_stack(1);
+        self.set_instruction(depth, self.state.top().instruction().unit + 1);
+        if depth == 0 {
+            self.write_back_globals();
+            let value = self.object_at(0);
+            return self.finish_region(value, YIELDED | if delegating { DELEGATED } else { 0 });
+        }
+        let (value, generator, state) = (self.pop(), self.frame_base(depth).0, self.word(state.into()));
+        self.emit(
+            Op::Store(Place { offset: GENERATOR_STATE, memory: Memory::RESUMPTION }, Width::BYTE),
+            &[generator, state],
+        );
+        self.state.top_mut().slots.clear();
+        self.pop_frame();
+        self.stepped(value)
+    }
+
+    pub(super) fn return_from_generator(&mut self) -> Option<()> {
+        let depth = self.depth();
+        if self.state.frames[depth - 1].instruction().op == Bytecode::Next
+            && self.ends_step(stop_iteration(), depth - 1).is_none()
+            || self.current.0.is_exposed.get() && matches!(self.state.top().owner, Val::Object(..))
+        {
+            self.give_up_inlining();
+            self.leave(Reason::Raised);
+            return None;
+        }
+        match self.state.top().owner {
+            Val::Virtual(id) => {
+                let Kind::Generator { code, .. } = self.suspended(GENERATOR_CLEARED) else { return None };
+                self.state.virtuals[id].kind = Kind::Generator { code, unit: 0, state: GENERATOR_CLEARED };
+            }
+            _ => self.clear_real_generator(depth),
+        }
+        let returned = self.pop();
+        self.pop_frame();
+        self.exhausted(returned)
+    }
+
+    fn clear_real_generator(&mut self, depth: usize) {
+        self.guard_not_exposed(depth);
+        let generator: Value = self.frame_base(depth).0;
+        self.take_stack(depth, 0);
+        (0..self.state.top().locals()).for_each(|index| _ = self.take(At::Frame(depth, index), true));
+        let place = Place { offset: GENERATOR_FRAME + FRAME_FUNCTION, memory: Memory::RESUMPTION };
+        let function =
+            self.emit(Op::Exchange(place, Cell { tagged: true, nullable: true }), &[generator, self.common.unbound]);
+        self.let_go(Val::Object(function, Known::ANYTHING));
+        self.call(
+            helper!(frame::clear_generator, Nothing).writing(Memory::GENERATORS | Memory::RESUMPTION),
+            &[generator],
+        );
+    }
+}

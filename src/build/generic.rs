@@ -1,0 +1,350 @@
+//! The generic path: calling the helper that the interpreter would, with the frame made true.
+
+use std::rc::Rc;
+
+use backedge_runtime::layout::{FRAME_INSTRUCTION, FRAME_OBJECT};
+use backedge_runtime::{Address, native, ops, release};
+use smallvec::SmallVec;
+
+use super::Builder;
+use super::state::{At, Slot};
+use super::value::{Known, Val};
+use crate::bytecode::{Handler, Op as Bytecode, Operation, Pc};
+use crate::code::Site;
+use crate::ir::{Callee, Consumes, Memory, Op, Reason, Rep, Value};
+
+/// What a generic operation costs beyond CPython's own, in instructions of CPython.
+const GENERIC_COST: i64 = 3;
+/// And what leaving native code does.
+const EXIT_COST: i64 = 60;
+/// An instruction that runs this much less often than its function is left to the interpreter, if
+/// the function could not be inlined otherwise.
+const RARITY: u32 = 200;
+
+impl Builder<'_> {
+    /// Builds an instruction that has no fast path.
+    pub(super) fn generic(&mut self, op: Bytecode) {
+        let built = match op {
+            Bytecode::Operation(operation) => self.generic_operation(operation),
+            Bytecode::Call { count, keywords } => {
+                let helper =
+                    if keywords { helper!(ops::call_with_keywords, Object) } else { helper!(ops::call, Object) };
+                self.generic_call(helper, count as usize + 2 + usize::from(keywords), count as usize, "a call")
+            }
+            Bytecode::CallUnpacked if self.is_class(1, backedge_runtime::types::tuple()) => {
+                self.generic_call(helper!(ops::call_unpacked, Object), 4, 0, "a call with `*`")
+            }
+            Bytecode::Raise
+                if self.class(0).is_some_and(|class| class.is_exception())
+                    || self.class_operand(0).is_some_and(|class| class.is_exception()) =>
+            {
+                self.generic_raise()
+            }
+            Bytecode::LoadMethod(name) => self.generic_method(name),
+            Bytecode::ForIter(_) | Bytecode::Next | Bytecode::Send(_) => self.generic_step(op),
+            Bytecode::Unpack { before, after } => self.generic_unpack(before as usize, after),
+            _ => None,
+        };
+        if built.is_none() && !self.ended {
+            self.out.saving -= i64::from(self.site().count.get()) * EXIT_COST;
+            if !self.is_at_root() && self.site().count.get().saturating_mul(RARITY) >= self.current.0.runs() {
+                self.give_up_inlining();
+            }
+            self.leave_here(Reason::Unsupported);
+        }
+    }
+
+    fn generic_operation(&mut self, operation: Operation) -> Option<()> {
+        let signature = operation.signature();
+        self.make_frames_true(signature.description)?;
+        let (count, popped) = (signature.operands as usize, (signature.operands - signature.kept) as usize);
+        self.take_top(popped);
+        let mut args = self.objects(count);
+        if let Some(depth) = signature.container {
+            args.insert(0, self.object_at(count + depth as usize));
+        }
+        let callee = Callee::new(signature.description, signature.helper as usize, Rep::Object).with_array(args.len());
+        args.push(self.word(signature.immediate as i64));
+        self.discard(popped);
+        let result = self.run_anything(callee, &args);
+        if signature.has_result {
+            let is_bool = matches!(
+                operation,
+                Operation::ToBool | Operation::Compare(_, true) | Operation::Contains(_) | Operation::ExceptionMatches
+            );
+            let result = if is_bool {
+                Val::Bool(self.is_object(result, backedge_runtime::Object::bool(true)))
+            } else {
+                Val::Object(result, Known::ANYTHING)
+            };
+            self.push(result);
+        }
+        self.done(0)
+    }
+
+    fn generic_call(&mut self, callee: Callee, entries: usize, immediate: usize, what: &'static str) -> Option<()> {
+        self.make_frames_true(what)?;
+        self.take_top(entries);
+        let mut args = self.objects(entries);
+        args.push(self.word(immediate as i64));
+        self.discard(entries);
+        let result = self.run_anything(callee.with_array(entries), &args);
+        self.give(0, Val::Object(result, Known::ANYTHING))
+    }
+
+    fn generic_raise(&mut self) -> Option<()> {
+        self.make_frames_true("`raise`")?;
+        self.take_top(1);
+        let args = [self.object_at(0), self.common.zero];
+        self.discard(1);
+        self.note_anything_ran();
+        self.call(helper!(ops::raise, Nothing).with_array(1).writing(Memory::all()), &args);
+        self.raised();
+        Some(())
+    }
+
+    fn generic_method(&mut self, name: backedge_runtime::Object) -> Option<()> {
+        self.make_frames_true("looking up a method")?;
+        self.take_top(1);
+        let args = [self.object_at(0), self.address(name.address()), self.address(Address::of(&native::SECOND_RESULT))];
+        self.discard(1);
+        let method = self.run_anything(helper!(ops::load_method, Object), &args);
+        let is_unbound = self.load_word(args[2], 0, Memory::SCRATCH);
+        let is_unbound = self.is_nonzero(is_unbound);
+        let receiver = self.select(is_unbound, args[0], self.common.unbound);
+        self.push(Val::Object(method, Known::ANYTHING));
+        self.give(0, Val::Object(receiver, Known::NULLABLE))
+    }
+
+    fn generic_unpack(&mut self, before: usize, after: Option<u32>) -> Option<()> {
+        self.make_frames_true("unpacking")?;
+        self.take_top(1);
+        let args = [self.object_at(0), self.word(before as i64), self.word(after.map_or(-1, i64::from))];
+        self.discard(1);
+        let items = self.run_anything(helper!(ops::unpack, Object), &args);
+        self.let_go(Val::Object(items, Known::ANYTHING));
+        for index in (0..before + after.map_or(0, |after| after as usize + 1)).rev() {
+            let item = self.tuple_item(items, index);
+            self.push(Val::Object(item, Known::ANYTHING));
+        }
+        self.done(0)
+    }
+
+    /// Whether no frame that Python could see is inlined.
+    pub(super) fn is_at_root(&self) -> bool {
+        self.state.frames[1..].iter().all(|frame| frame.code.is_hidden())
+    }
+
+    /// Notes that the frames that are inlined now must not be.
+    pub(super) fn give_up_inlining(&mut self) {
+        let inlined = self.state.frames[1..].iter().filter(|frame| !frame.code.is_hidden());
+        self.learnt.not_inlined.extend(inlined.map(|frame| Rc::as_ptr(&frame.code)));
+        self.must_restart = true;
+    }
+
+    /// The innermost loop that the region's own frame is in.
+    fn root_loop(&self) -> Option<Pc> {
+        let root = &self.state.frames[0];
+        root.code.bytecode.loops.iter().rev().find(|found| found.contains(root.pc)).map(|found| found.header)
+    }
+
+    /// Whether the code around here often makes its frame true.
+    pub(super) fn is_calling_out(&self) -> bool {
+        self.depth() == 0 && !self.learnt.calling_out.is_empty() && self.learnt.calling_out.contains(&self.root_loop())
+    }
+
+    /// Prepares for something that can run any code. Fails if the interpreter had better run it.
+    pub(super) fn make_frames_true(&mut self, what: &'static str) -> Option<()> {
+        if self.ended {
+            return None;
+        }
+        let count = self.site().count.get();
+        if !self.is_at_root() {
+            let innermost = self.state.frames.iter().rfind(|frame| !frame.code.is_hidden())?;
+            if count.saturating_mul(RARITY) < innermost.code.runs()
+                && self.state.pending.dropped.is_empty()
+                && self.site().distrust.get() == 0
+            {
+                self.leave(Reason::Rare);
+                return None;
+            }
+            self.give_up_inlining();
+        }
+        self.note_generic(what);
+        if !self.out.graph.blocks[self.block].is_cold {
+            self.give_up_peeling();
+            self.must_restart |= self.learnt.calling_out.insert(self.root_loop());
+        }
+        self.write_back_locals(0);
+        self.write_back_globals();
+        self.set_instruction(0, self.state.frames[0].instruction().unit);
+        Some(())
+    }
+
+    fn note_generic(&mut self, what: &'static str) {
+        let Some(frame) = self.state.frames.iter().rfind(|frame| !frame.code.is_hidden()) else { return };
+        if !self.out.generic.iter().rev().take(64).any(|(code, pc, _)| Rc::ptr_eq(code, &frame.code) && *pc == frame.pc)
+        {
+            self.out.generic.push((frame.code.clone(), frame.pc, what));
+            self.out.saving -= i64::from(self.site().count.get()) * GENERIC_COST;
+        }
+    }
+
+    pub(super) fn set_instruction(&mut self, frame: usize, unit: u32) {
+        let (base, offset) = self.frame_base(frame);
+        let instruction = self.address(self.state.frames[frame].code.object.instruction(unit));
+        self.store_word(
+            base,
+            offset + FRAME_INSTRUCTION,
+            if frame == 0 { Memory::NONE } else { Memory::RESUMPTION },
+            instruction,
+        );
+    }
+
+    /// Calls a helper that can run any code and that raises by returning null. The frames are true,
+    /// and the operands have been popped.
+    pub(super) fn run_anything(&mut self, callee: Callee, args: &[Value]) -> Value {
+        let callee = callee.writing(Memory::all());
+        self.note_anything_ran();
+        let handler = self.native_handler();
+        match handler.filter(|_| self.site().raised.get() > 0) {
+            Some(handler) => {
+                let result = self.call(callee.nullable(), args);
+                let has_raised = self.same(result, self.common.unbound);
+                let is_rare = self.site().raised.get() < self.site().count.get() / 50;
+                self.split(has_raised, [is_rare, false], |builder| builder.catch(handler));
+                result
+            }
+            None => {
+                let state = self.describe_state(true);
+                self.emit_exiting(
+                    Op::Call(callee),
+                    args,
+                    if handler.is_some() { Reason::Raised } else { Reason::Propagated },
+                    state,
+                )
+            }
+        }
+    }
+
+    pub(super) fn note_anything_ran(&mut self) {
+        self.state.pending.ran_anything = true;
+        self.state.globals.clear();
+    }
+
+    /// Ends the path with the exception that has been raised.
+    pub(super) fn raised(&mut self) {
+        match self.native_handler().filter(|_| self.site().raised.get() > 0) {
+            Some(handler) => self.catch(handler),
+            None => {
+                // References that were let go must be held until the exit.
+                let held: SmallVec<[Value; 4]> = self.take_dropped().into_iter().map(|(object, _)| object).collect();
+                let state = self.describe_state(true);
+                self.emit_exiting(
+                    Op::Leave,
+                    &held,
+                    if self.native_handler().is_some() { Reason::Raised } else { Reason::Propagated },
+                    state,
+                );
+                self.end();
+            }
+        }
+    }
+
+    /// The handler that native code could go to if the current instruction raised.
+    fn native_handler(&self) -> Option<Handler> {
+        let passes_through = self.state.frames[1..].iter().all(|frame| {
+            frame.code.routine.is_some_and(|(routine, _)| routine.cleared_at_end.is_none())
+                && frame.link != crate::code::Link::Step
+        });
+        self.state.frames[0]
+            .instruction()
+            .handler
+            .filter(|handler| passes_through && !handler.pushes_position && self.is_in_region(handler.target))
+    }
+
+    fn catch(&mut self, handler: Handler) {
+        while self.depth() > 0 {
+            self.pop_frame();
+        }
+        self.start.code.is_exposed.set(true);
+        let exception = self.call(helper!(ops::catch, Object).writing(Memory::all()), &[]);
+        self.discard(self.state.top().slots.len() - self.state.top().locals() - handler.depth as usize);
+        self.push(Val::Object(exception, Known::ANYTHING));
+        self.goto(handler.target);
+    }
+
+    /// Does what the last instruction left for after its end.
+    pub(super) fn settle(&mut self) {
+        let (mut ran_anything, mut dropped) =
+            (std::mem::take(&mut self.state.pending.ran_anything), self.take_dropped());
+        if self.site().runs_finalizers.get() && dropped.iter().any(|(_, leaf)| !leaf) {
+            // The frame must not be known to hold what may have been written through `f_locals`.
+            self.forget_locals_if(ran_anything);
+            self.state.pending.dropped.push(Val::Null);
+            if self.make_frames_true("freeing an object").is_some() {
+                for (object, _) in std::mem::take(&mut dropped) {
+                    self.call(
+                        helper!(release::give_up, Nothing).writing(Memory::all()).consuming(Consumes::Operand(0)),
+                        &[object],
+                    );
+                }
+                self.state.globals.clear();
+                ran_anything = true;
+            }
+            self.state.pending.dropped.clear();
+        }
+        if ran_anything {
+            self.forget_locals_if(self.start.code.is_exposed.get());
+            self.checked(Op::Recheck, &[self.common.thread], Reason::Interrupted);
+            let root = &self.state.frames[0];
+            if root.slots[..root.locals()].iter().any(|slot| matches!(slot, Slot::Clean(_))) {
+                self.guard_not_exposed(0);
+            }
+        }
+        if dropped.iter().any(|(_, leaf)| !leaf) && !ran_anything {
+            self.state.snapshot = None;
+        }
+        for (object, leaf) in dropped {
+            if leaf {
+                self.emit(Op::Drop, &[object])
+            } else {
+                self.checked(Op::Drop, &[object], Reason::Finalizer)
+            };
+        }
+    }
+
+    fn forget_locals_if(&mut self, condition: bool) {
+        for at in (0..self.state.frames[0].locals()).filter(|_| condition).map(|index| At::Frame(0, index)) {
+            if let Slot::Clean(_) = self.state.slot(at) {
+                self.state.set(at, Slot::Stored);
+            }
+        }
+    }
+
+    /// Exits if the program has the frame object, through which it may read and write locals.
+    pub(super) fn guard_not_exposed(&mut self, frame: usize) {
+        let (base, offset) = self.frame_base(frame);
+        let object = self.load_word(base, offset + FRAME_OBJECT, Memory::SLOW);
+        self.guard_equals(object, 0, Reason::FrameExposed);
+    }
+
+    /// Calls a helper that runs no Python code, and changes nothing when it fails. The interpreter
+    /// then runs the instruction again, and raises.
+    pub(super) fn attempt(&mut self, callee: Callee, args: &[Value]) -> Option<Value> {
+        (self.site().raised.get() == 0 && self.site().distrust.get() < Site::OPAQUE)
+            .then(|| self.checked(Op::Call(callee), args, Reason::Raised))
+    }
+
+    /// An operation whose helper, on these operands, runs no Python code and changes nothing.
+    pub(super) fn attempt_operation(&mut self, operation: Operation, known: Known) -> Option<()> {
+        let (signature, count) = (operation.signature(), operation.signature().operands as usize);
+        let mut args = self.objects(count);
+        args.push(self.word(signature.immediate as i64));
+        let result = self.attempt(
+            Callee::new(signature.description, signature.helper as usize, Rep::Object).with_array(count),
+            &args,
+        )?;
+        self.give(count - signature.kept as usize, Val::Object(result, known))
+    }
+}

@@ -1,0 +1,336 @@
+//! Lists and tuples, and what all sequences share: lengths, indices and slices.
+
+use backedge_runtime::layout::*;
+use backedge_runtime::{Object, Type, api, arrays, name, numbers, sequences, types};
+
+use super::Builder;
+use super::heap::Location;
+use super::value::{Int, Known, Range, Val};
+use crate::bytecode::{Comparison, Operation};
+use crate::ir::{Condition, Consumes, IntOp, Kind, Memory, Op, Reason, Value};
+
+impl Builder<'_> {
+    pub(super) fn size(&mut self, object: Value, memory: Memory) -> Int {
+        Int { raw: self.load_word(object, OBJECT_SIZE, memory), range: Range::LENGTH }
+    }
+
+    /// The length of the operand at `depth`.
+    pub(super) fn len(&mut self, depth: usize) -> Option<Int> {
+        let (class, val) = (self.class(depth)?, self.peek(depth));
+        let inherits = |base| class.inherits(base, name!(c"__len__"));
+        let is_frozen = [types::tuple(), types::str(), types::bytes()].into_iter().any(inherits);
+        if let Some(items) = self.fields_of(val, &Kind::Tuple) {
+            return Some(self.int_constant(items.len() as i128));
+        } else if self.fields_of(val, &Kind::Character).is_some() {
+            return Some(self.int_constant(1));
+        } else if let Some(constant) = val.constant().filter(|_| is_frozen) {
+            return Some(self.int_constant(constant.size() as i128));
+        } else if arrays::family(class).is_some() {
+            return self.array_len(depth, class);
+        }
+        let (offset, memory) = match () {
+            _ if is_frozen => (OBJECT_SIZE, Memory::NONE),
+            _ if inherits(types::list()) || class.is_deque() => (OBJECT_SIZE, Memory::LIST_SHAPE),
+            _ if class == types::bytearray() => (OBJECT_SIZE, Memory::BUFFER_SHAPE),
+            _ if inherits(types::dict()) => (DICT_USED, Memory::TABLE_SHAPE),
+            _ if inherits(types::set()) || inherits(types::frozenset()) => (SET_USED, Memory::TABLE_SHAPE),
+            _ => return None,
+        };
+        let object = self.object(val);
+        Some(Int { raw: self.load_word(object, offset, memory), range: Range::LENGTH })
+    }
+
+    /// Whether `index` is from 0 to just below `len`.
+    pub(super) fn is_below(&mut self, index: Int, len: Int) -> Value {
+        if index.range.0 >= 0 && index.range.1 < len.range.0 {
+            return self.flag(true);
+        }
+        self.compare_words(Condition::Unsigned(Comparison::Less), index.raw, len.raw)
+    }
+
+    /// Turns an index, which counts from the end if it is negative, into a position in range.
+    /// `seen` is the profile of the index, if there is one.
+    pub(super) fn position(&mut self, index: Int, len: Int, seen: Option<(i128, i128)>) -> Option<Int> {
+        let may_be_negative =
+            index.range.0 < 0 && (seen.is_some_and(|(low, _)| low < 0) || self.site().distrust.get() > 0);
+        let position = if index.range.1 < 0 {
+            self.int_op(IntOp::Add, index.raw, len.raw)
+        } else if may_be_negative {
+            let sign = self.int_op_with(IntOp::ShiftRight, index.raw, 63);
+            let bias = self.int_op(IntOp::And, sign, len.raw);
+            self.int_op(IntOp::Add, index.raw, bias)
+        } else {
+            index.raw
+        };
+        let inside = Range(0, (len.range.1 - 1).max(0));
+        let is_inside =
+            self.is_below(if position == index.raw { index } else { Int { raw: position, range: Range::SIGNED } }, len);
+        let is_outside = self.not(is_inside);
+        self.unless_raising(is_outside, Reason::Index);
+        Some(if position == index.raw { self.narrow(index, inside) } else { Int { raw: position, range: inside } })
+    }
+
+    /// The position that the top of the stack names in the sequence under it.
+    fn operand_position(&mut self) -> Option<Int> {
+        let (index, len) = (self.int(0)?, self.len(1)?);
+        self.position(index, len, self.observed(0).and_then(|observed| observed.ints))
+    }
+
+    /// The address of element `index`, of `bytes` each, and an offset that is still to be added.
+    pub(super) fn element(&mut self, base: Value, index: Int, bytes: i64) -> (Value, i32) {
+        if let Some(index) = index.range.constant().filter(|index| (0..1 << 20).contains(index)) {
+            return (base, (index as i64 * bytes) as i32);
+        }
+        let offset = if bytes == 1 {
+            index.raw
+        } else {
+            self.int_op_with(IntOp::ShiftLeft, index.raw, bytes.trailing_zeros().into())
+        };
+        (self.int_op(IntOp::Add, base, offset), 0)
+    }
+
+    pub(super) fn list_slot(&mut self, list: Value, index: Int) -> Location {
+        let items = self.load_word(list, LIST_ITEMS, Memory::LIST_SHAPE);
+        let (address, offset) = self.element(items, index, 8);
+        Location { address, offset, holder: list, memory: [Memory::LIST_LEAVES, Memory::LIST_OBJECTS], nullable: false }
+    }
+
+    pub(super) fn tuple_slot(&mut self, tuple: Value, index: Int) -> Location {
+        let (address, offset) = self.element(tuple, index, 8);
+        Location { address, offset: offset + TUPLE_ITEMS, holder: tuple, memory: [Memory::NONE; 2], nullable: false }
+    }
+
+    pub(super) fn tuple_item(&mut self, tuple: Value, index: usize) -> Value {
+        self.load_object(tuple, TUPLE_ITEMS + 8 * index as i32, Memory::NONE)
+    }
+
+    /// The item at a position that is in range, of a list, tuple, str, bytes or bytearray.
+    pub(super) fn sequence_item(&mut self, class: Type, sequence: Value, position: Int, has_wide_text: bool) -> Val {
+        if class == types::str() {
+            return self.character_at(sequence, position, has_wide_text);
+        }
+        if class == types::bytes() || class == types::bytearray() {
+            let (base, offset, memory) = match class == types::bytes() {
+                true => (sequence, BYTES_DATA, Memory::NONE),
+                false => (self.load_word(sequence, BYTEARRAY_DATA, Memory::BUFFER_SHAPE), 0, Memory::BUFFER),
+            };
+            let (address, more) = self.element(base, position, 1);
+            let raw = self.load(address, offset + more, memory, crate::ir::Width::BYTE);
+            return self.new_int(Int { raw, range: Range::BYTE });
+        }
+        let slot = if class == types::list() {
+            self.list_slot(sequence, position)
+        } else {
+            self.tuple_slot(sequence, position)
+        };
+        self.fetch_result(slot)
+    }
+
+    pub(super) fn load_from_sequence(&mut self, class: Type) -> Option<()> {
+        let inherits = |base: &Type| class.inherits(*base, name!(c"__getitem__"));
+        let base = [types::list(), types::tuple()]
+            .into_iter()
+            .find(inherits)
+            .or([types::str(), types::bytes()].into_iter().find(|&base| base == class))?;
+        let (position, sequence) = (self.operand_position()?, self.peek(1));
+        let known = position.range.constant().and_then(|index| self.items_of(sequence)?.get(index as usize).copied());
+        let item = known.unwrap_or_else(|| {
+            let sequence = self.object(sequence);
+            self.sequence_item(base, sequence, position, self.observed(1).is_some_and(|observed| observed.wide_text))
+        });
+        self.give(2, item)
+    }
+
+    /// The items of a short tuple that is virtual or constant.
+    pub(super) fn items_of(&mut self, val: Val) -> Option<smallvec::SmallVec<[Val; 3]>> {
+        self.fields_of(val, &Kind::Tuple).or_else(|| {
+            let tuple = val.constant().filter(|constant| constant.ty() == types::tuple() && constant.size() <= 8)?;
+            // Only a lasting tuple keeps its items alive across a call.
+            let is_lasting = matches!(val, Val::Object(object, _) if self.out.graph.op(object) != Op::Constant(tuple.address().0) && self.out.graph.op(object).is_constant());
+            let is_fresh = self.state.top().pc.checked_sub(1).is_some_and(|before| self.current.0.bytecode[before].op == crate::bytecode::Op::Constant(tuple));
+            (is_lasting || is_fresh).then(|| tuple.tuple_items().iter().map(|&item| self.constant(item, is_lasting)).collect())
+        })
+    }
+
+    pub(super) fn store_in_list(&mut self) -> Option<()> {
+        let (position, list) = (self.operand_position()?, self.object_at(1));
+        let slot = self.list_slot(list, position);
+        self.overwrite(slot, 2);
+        self.done(3)
+    }
+
+    pub(super) fn build_list(&mut self, count: usize) -> Option<()> {
+        let mut args = self.objects(count);
+        args.push(self.word(count as i64));
+        let list = self.call(helper!(sequences::new_list, Object).with_array(count).consuming(Consumes::Array), &args);
+        self.give(count, Val::Object(list, Known::of(types::list())))
+    }
+
+    /// Appends the top of the stack to the list at `depth`.
+    pub(super) fn append(&mut self, depth: usize) -> Option<()> {
+        let (list, item) = (self.object_at(depth), self.stored_object(0));
+        self.emit(Op::Append, &[list, item]);
+        Some(())
+    }
+
+    /// Extends the list at `depth` by the top of the stack, if that runs no code.
+    pub(super) fn extend(&mut self, depth: usize) -> Option<()> {
+        self.class(0).filter(|class| {
+            [types::list(), types::tuple(), types::str(), types::range(), types::set()].contains(class)
+        })?;
+        let args = [self.object_at(depth), self.object_at(0)];
+        self.attempt(helper!(api::_PyList_Extend, Object).writing(Memory::LIST_SHAPE), &args).map(drop)
+    }
+
+    fn bound_of_slice(&mut self, depth: usize, default: i64) -> Option<Value> {
+        if self.is_class(depth, types::none()) { Some(self.word(default)) } else { Some(self.int(depth)?.raw) }
+    }
+
+    fn take_slice(&mut self, class: Type, depth: usize, [start, stop]: [Value; 2]) -> Option<()> {
+        let sequence = self.object_at(depth);
+        let result = self.attempt(helper!(sequences::slice, Object), &[sequence, start, stop])?;
+        self.give(depth + 1, Val::Object(result, Known::of(class)))
+    }
+
+    pub(super) fn slice(&mut self) -> Option<()> {
+        let class = self.class(2)?;
+        if class == types::bytes() || class == types::bytearray() {
+            return self
+                .are_leaves(vec![0, 1])
+                .then(|| self.attempt_operation(Operation::LoadSlice, Known::of(class)))?;
+        }
+        [types::list(), types::tuple(), types::str()].contains(&class).then_some(())?;
+        let bounds = [self.bound_of_slice(1, 0)?, self.bound_of_slice(0, i64::MAX)?];
+        self.take_slice(class, 2, bounds)
+    }
+
+    /// Indexing by a slice object.
+    pub(super) fn constant_slice(&mut self, class: Type) -> Option<()> {
+        let is_simple = [types::list(), types::tuple(), types::str()].contains(&class);
+        (is_simple || class == types::bytes()).then_some(())?;
+        let (slice, object) = (self.peek(0).constant(), self.object_at(0));
+        let bound = |part: Object, default| {
+            if part == Object::none() {
+                Some(default)
+            } else {
+                (part.ty() == types::int()).then(|| numbers::compact(part))?
+            }
+        };
+        if let Some([start, stop, step]) = slice.map(sequences::slice_parts)
+            && is_simple
+            && step == Object::none()
+            && let Some((start, stop)) = bound(start, 0).zip(bound(stop, i64::MAX))
+        {
+            let bounds = [self.word(start), self.word(stop)];
+            return self.take_slice(class, 1, bounds);
+        }
+        let is_plain = self.call(helper!(sequences::is_plain, Word).reading(Memory::NONE), &[object]);
+        self.guard_differs(is_plain, 0, Reason::Type);
+        self.attempt_operation(Operation::LoadItem, Known::of(class))
+    }
+
+    pub(super) fn delete_item(&mut self) -> Option<()> {
+        let class = self.class(1)?;
+        if class.inherits(types::dict(), name!(c"__delitem__")) {
+            let value = self.remove_from_dict(1, 0, None)?;
+            self.let_go(value);
+        } else {
+            (class == types::list()).then_some(())?;
+            let position = self.operand_position()?;
+            let item = self.pop_from_list(1, position);
+            self.let_go(item);
+        }
+        self.done(2)
+    }
+
+    /// Takes the item at a position that is in range out of the list at `depth`.
+    pub(super) fn pop_from_list(&mut self, depth: usize, position: Int) -> Val {
+        let list = self.object_at(depth);
+        Val::Object(
+            self.call(helper!(sequences::pop, Object).writing(Memory::LISTS), &[list, position.raw]),
+            Known::ANYTHING,
+        )
+    }
+
+    /// The answer of a helper that gives 0, 1, or 2 if it cannot tell.
+    fn decided(&mut self, answer: Value) -> Value {
+        self.guard_differs(answer, 2, Reason::Key);
+        self.is_nonzero(answer)
+    }
+
+    pub(super) fn sequence_contains(&mut self) -> Option<Value> {
+        let (class, container) = (self.class(1), self.peek(0));
+        if let Some(items) = class.and_then(|_| self.items_of(container)) {
+            let mut found = Some(self.flag(false));
+            for item in items {
+                found = found.and_then(|found| self.equals_item(1, item).map(|is_equal| self.or(found, is_equal)));
+            }
+            if found.is_some() {
+                return found;
+            }
+        }
+        (!self.is_wary()
+            && class.is_none_or(|class| class.is_leaf() || class.compares_by_identity() || class == types::tuple()))
+        .then_some(())?;
+        let args = [self.object_at(0), self.object_at(1)];
+        let answer = self.call(helper!(sequences::contains, Word).reading(Memory::LISTS | Memory::SLOW), &args);
+        Some(self.decided(answer))
+    }
+
+    /// Whether the operand at `depth` equals `item`, for ints and strs.
+    fn equals_item(&mut self, depth: usize, item: Val) -> Option<Value> {
+        let class = self.class(depth).filter(|&class| self.sure_class(item) == Some(class))?;
+        if class == types::str() {
+            let val = self.text_operand(depth);
+            return Some(self.equal_text(val, item));
+        }
+        let (left, right) = (self.numeric(depth)?.int()?, item.int()?);
+        self.compare_ints(Comparison::Equal, left, right)
+    }
+
+    pub(super) fn equal_tuples(&mut self) -> Option<Value> {
+        let ints = |builder: &mut Self, depth| {
+            let tuple = builder.peek(depth);
+            builder.items_of(tuple)?.into_iter().map(Val::int).collect::<Option<Vec<Int>>>()
+        };
+        if let (Some(left), Some(right)) = (ints(self, 1), ints(self, 0)) {
+            let same_len = self.flag(left.len() == right.len());
+            return left.into_iter().zip(right).try_fold(same_len, |all, (left, right)| {
+                self.compare_ints(Comparison::Equal, left, right).map(|this| self.and(all, this))
+            });
+        }
+        let args = self.objects(2);
+        let answer = self.call(helper!(sequences::equal, Word).reading(Memory::SLOW), &args);
+        Some(self.decided(answer))
+    }
+
+    pub(super) fn unpack(&mut self, count: usize) -> Option<()> {
+        let (class, sequence) = (self.class(0)?, self.peek(0));
+        let items = match self.items_of(sequence) {
+            Some(items) => Some(items).filter(|items| items.len() == count)?,
+            None => {
+                let is_list = class == types::list();
+                (is_list || class.inherits(types::tuple(), name!(c"__iter__"))).then_some(())?;
+                let sequence = self.object(sequence);
+                let len = self.size(sequence, if is_list { Memory::LIST_SHAPE } else { Memory::NONE });
+                let fits = self.equals(len.raw, count as i64);
+                let differs = self.not(fits);
+                self.unless_raising(differs, Reason::Index);
+                let item = |index: usize| {
+                    let class = self
+                        .site()
+                        .operand(index + 1)
+                        .and_then(|observed| observed.only_type())
+                        .filter(|_| !self.is_wary());
+                    let index = self.int_constant(index as i128);
+                    let slot = if is_list { self.list_slot(sequence, index) } else { self.tuple_slot(sequence, index) };
+                    self.fetch_as(slot, class)
+                };
+                (0..count).map(item).collect()
+            }
+        };
+        self.discard(1);
+        items.into_iter().rev().for_each(|item| self.push(item));
+        self.done(0)
+    }
+}

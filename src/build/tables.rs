@@ -1,0 +1,197 @@
+//! Dicts and sets. A lookup gives an address, which value numbering shares between a read and a write.
+
+use backedge_runtime::dict::{self, UNDECIDED};
+use backedge_runtime::layout::DICT_WATCHERS;
+use backedge_runtime::{Type, name, types};
+
+use super::Builder;
+use super::heap::Location;
+use super::state::Slot;
+use super::value::{Known, Range, Val};
+use crate::bytecode::Op as Bytecode;
+use crate::code::Code;
+use crate::ir::{Kind, Memory, Reason, Value, Width};
+
+pub fn value_slot(dict: Value, address: Value) -> Location {
+    Location { address, offset: 0, holder: dict, memory: [Memory::DICT_LEAVES, Memory::DICT_OBJECTS], nullable: false }
+}
+
+impl Builder<'_> {
+    /// Exits if the dict is watched. The globals are, and their values may be in registers.
+    pub(super) fn guard_unwatched(&mut self, dict: Value) {
+        let watchers = self.load(dict, DICT_WATCHERS, Memory::SLOW, Width::BYTE);
+        self.guard_equals(watchers, 0, Reason::Key);
+    }
+
+    /// Looks up the operand at `key` in the dict or set at `table`. Zero if it is absent.
+    pub(super) fn find(&mut self, table: usize, key: usize, is_set: bool) -> Option<Value> {
+        let class = self.class(key);
+        (!self.is_wary() && class.is_none_or(|class| class.has_simple_hash())).then_some(())?;
+        let table = self.object_at(table);
+        if !is_set {
+            self.guard_unwatched(table);
+        }
+        macro_rules! finder {
+            ($function:ident $(, $more:literal)?) => {
+                if is_set { helper!(dict::$function::<true $(, $more)?>, Word) } else { helper!(dict::$function::<false $(, $more)?>, Word) }
+            };
+        }
+        let in_word = |val: Val| val.int().filter(|int| int.range.within(Range::SIGNED)).map(|int| int.raw);
+        let val = if class == Some(types::int()) { self.numeric(key) } else { None }.unwrap_or_else(|| self.peek(key));
+        let (callee, args) = match (in_word(val), self.fields_of(val, &Kind::Tuple)) {
+            (Some(int), _) => (finder!(find_int), vec![table, int]),
+            (_, Some(items)) => {
+                let (callee, mut args) = match items.iter().copied().map(in_word).collect::<Option<Vec<Value>>>() {
+                    Some(ints) => (finder!(find_items, true), ints),
+                    None => (finder!(find_items, false), items.iter().map(|&item| self.object(item)).collect()),
+                };
+                args.extend([table, self.word(items.len() as i64)]);
+                (callee.with_array(items.len()), args)
+            }
+            _ => (finder!(find_object), vec![table, self.object(val)]),
+        };
+        let found = self.call(callee.reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
+        self.guard_differs(found, UNDECIDED as i64, Reason::Key);
+        Some(found)
+    }
+
+    /// The operand at `depth`, about to be stored in a container. A tuple stays virtual in a local
+    /// that will not be read again, so that paths which do not store it need not make it.
+    pub(super) fn stored_object(&mut self, depth: usize) -> Value {
+        let val = self.peek(depth);
+        if let Some(items) = self.fields_of(val, &Kind::Tuple) {
+            let (copy, top) = (self.new_tuple(&items), self.state.top_mut());
+            let (instruction, locals) = (*top.instruction(), top.locals());
+            for (_, slot) in top.slots[..locals]
+                .iter_mut()
+                .enumerate()
+                .filter(|(index, slot)| **slot == Slot::Dirty(val) && !instruction.may_read(*index))
+            {
+                *slot = Slot::Dirty(copy);
+            }
+        }
+        self.object(val)
+    }
+
+    pub(super) fn load_from_dict(&mut self, class: Type) -> Option<()> {
+        let (mut found, dict) = (self.find(1, 0, false)?, self.object_at(1));
+        let is_absent = self.equals(found, 0);
+        match class.lookup(name!(c"__missing__")).filter(|_| self.site().taken.get() > 0) {
+            Some(_) if class.is_defaultdict() && self.site().distrust.get() == 0 => {
+                let (is_present, key) = (self.not(is_absent), self.object_at(0));
+                found = self.unless(is_present, found, |builder| {
+                    builder.call(helper!(dict::insert_default, Word).writing(Memory::TABLE_SHAPE), &[dict, key])
+                });
+                self.guard_differs(found, 0, Reason::Key);
+            }
+            Some(missing) => self.fork(is_absent, false, |builder| {
+                if builder.call_missing(missing).is_none() {
+                    builder.generic(builder.state.top().instruction().op);
+                }
+            }),
+            None => self.unless_raising(is_absent, Reason::Key),
+        }
+        let value = self.fetch_result(value_slot(dict, found));
+        self.give(2, value)
+    }
+
+    /// Calls a `__missing__` that only returns a constant, as that of `Counter` does.
+    fn call_missing(&mut self, function: backedge_runtime::Object) -> Option<()> {
+        let code = (function.ty() == types::function()).then(|| Code::of_function(function))??;
+        let ops: Vec<Bytecode> = code
+            .bytecode
+            .instructions
+            .iter()
+            .map(|instruction| instruction.op)
+            .filter(|&op| op != Bytecode::Nop)
+            .collect();
+        let [Bytecode::Resume, Bytecode::Constant(result), Bytecode::Return] = ops[..] else { return None };
+        (code.object.positional() == 2 && code.object.keyword_only() == 0).then_some(())?;
+        let function = self.constant(function, false);
+        self.guard_code(function, &code);
+        let result = self.constant(result, false);
+        self.give(2, result)
+    }
+
+    fn insert(&mut self, dict: Value, key: usize, value: usize) {
+        let args = [dict, self.stored_object(key), self.object_at(value)];
+        let is_done = self.call(helper!(dict::insert, Word).writing(Memory::TABLE_SHAPE), &args);
+        self.guard_differs(is_done, 0, Reason::Key);
+    }
+
+    /// Finishes an instruction that stores into a dict and pops `count` entries. The rest are depths.
+    pub(super) fn store_in_dict(&mut self, table: usize, key: usize, value: usize, count: usize) -> Option<()> {
+        let (found, dict) = (self.find(table, key, false)?, self.object_at(table));
+        let is_absent = self.equals(found, 0);
+        self.fork(is_absent, false, |builder| {
+            builder.insert(dict, key, value);
+            builder.done(count);
+        });
+        self.overwrite(value_slot(dict, found), value);
+        self.done(count)
+    }
+
+    /// `get` and `setdefault`. The dict is at `table`, then come the key and perhaps a default.
+    pub(super) fn get_from_dict(&mut self, table: usize, inserting: bool) -> Option<()> {
+        let (found, dict) = (self.find(table, table - 1, false)?, self.object_at(table));
+        let is_absent = self.equals(found, 0);
+        self.fork(is_absent, false, |builder| {
+            if inserting {
+                builder.insert(dict, 1, 0);
+            }
+            let default = if table == 2 { builder.peek(0) } else { builder.none() };
+            builder.give(builder.operands, default);
+        });
+        let value = self.fetch_as(value_slot(dict, found), None);
+        self.give(self.operands, value)
+    }
+
+    /// Takes a key out of a dict, and returns its value. If it is absent, the instruction is
+    /// finished with the operand at `default`, or raises.
+    pub(super) fn remove_from_dict(&mut self, table: usize, key: usize, default: Option<usize>) -> Option<Val> {
+        let found = self.find(table, key, false)?;
+        let is_absent = self.equals(found, 0);
+        match default {
+            Some(depth) => self.fork(is_absent, false, |builder| {
+                let default = builder.peek(depth);
+                builder.give(builder.operands, default);
+            }),
+            None => self.unless_raising(is_absent, Reason::Key),
+        }
+        let args = [self.object_at(table), found];
+        let value = self.checked(
+            crate::ir::Op::Call(helper!(dict::remove, Object).writing(Memory::TABLES)),
+            &args,
+            Reason::Key,
+        );
+        Some(Val::Object(value, Known::ANYTHING))
+    }
+
+    /// Adds the top of the stack to the set at `table`, and then has `finish` end the instruction.
+    pub(super) fn add_to_set(&mut self, table: usize, finish: &dyn Fn(&mut Self) -> Option<()>) -> Option<()> {
+        let found = self.find(table, 0, true)?;
+        let is_absent = self.equals(found, 0);
+        self.fork(is_absent, false, |builder| {
+            let args = [builder.object_at(table), builder.stored_object(0)];
+            let is_done = builder.call(helper!(dict::set_insert, Word).writing(Memory::TABLE_SHAPE), &args);
+            builder.guard_differs(is_done, 0, Reason::Key);
+            finish(builder);
+        });
+        finish(self)
+    }
+
+    /// `discard`, or `remove` if the item `must` be there. The set is under the top of the stack.
+    pub(super) fn remove_from_set(&mut self, must: bool) -> Option<()> {
+        let (found, none) = (self.find(1, 0, true)?, self.none());
+        let is_absent = self.equals(found, 0);
+        if must {
+            self.unless_raising(is_absent, Reason::Key)
+        } else {
+            self.fork(is_absent, false, |builder| _ = builder.give(builder.operands, none))
+        }
+        let set = self.object_at(1);
+        let item = self.call(helper!(dict::set_remove, Object).writing(Memory::TABLES), &[set, found]);
+        self.let_go(Val::Object(item, Known::ANYTHING));
+        self.give(self.operands, none)
+    }
+}

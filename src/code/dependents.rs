@@ -1,0 +1,51 @@
+//! Ending native code when something that it assumed stops being true.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+
+use backedge_runtime::Address;
+
+/// The word that native code compares with its thread's `eval_breaker` after anything could have
+/// happened. One comparison thus notices signals, new monitoring tools and broken assumptions.
+#[derive(Default)]
+pub struct Validity(Cell<usize>);
+
+impl Validity {
+    const BROKEN: usize = usize::MAX;
+
+    #[inline(always)]
+    pub fn holds(&self) -> bool {
+        self.0.get() != Self::BROKEN
+    }
+
+    /// Lets the code run while the instrumentation version is this one.
+    pub fn expect(&self, version: usize) {
+        if self.holds() {
+            self.0.set(version);
+        }
+    }
+
+    pub fn address(&self) -> Address {
+        Address::of(&self.0)
+    }
+}
+
+/// The native code that relies on one fact.
+#[derive(Default)]
+pub struct Dependents(RefCell<Vec<Weak<Validity>>>);
+
+impl Dependents {
+    pub fn add(&self, validity: &Rc<Validity>) {
+        let mut dependents = self.0.borrow_mut();
+        if dependents.len() == dependents.capacity() {
+            dependents.retain(|dependent| dependent.strong_count() > 0);
+        }
+        dependents.push(Rc::downgrade(validity));
+    }
+
+    pub fn invalidate(&self) {
+        for validity in self.0.take().iter().filter_map(Weak::upgrade) {
+            validity.0.set(Validity::BROKEN);
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! What backedge knows about each code object: its instructions, profile, namespaces and regions.
+
+mod dependents;
+mod namespace;
+pub mod prelude;
+mod profile;
+mod special;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use backedge_runtime::code::{Attachment, CodeObject};
+use backedge_runtime::layout::{FUNCTION_BUILTINS, FUNCTION_GLOBALS};
+use backedge_runtime::{Frame, Object};
+
+use crate::bytecode::{self, Bytecode, Op, Operation, Pc};
+pub use dependents::{Dependents, Validity};
+pub use namespace::Namespace;
+use prelude::Routine;
+pub use profile::{Detail, Observed, Seen, Site, changes};
+pub use special::{Link, Special};
+
+/// Code with more instructions than this stays in CPython.
+pub const MAX_INSTRUCTIONS: usize = 50_000;
+
+/// What is attached to every code object that has reported an event. It is small until that is hot.
+#[derive(Default)]
+pub struct Record {
+    pub back_edges: Cell<u32>,
+    pub calls: Cell<u32>,
+    /// Whether the user has asked for this code alone, or asked that it be left alone.
+    pub wanted: Cell<Option<bool>>,
+    undecodable: Cell<bool>,
+    code: RefCell<Option<Rc<Code>>>,
+}
+
+pub static RECORDS: Attachment<Record> = Attachment::unregistered();
+
+impl Record {
+    pub fn is_wanted(&self) -> bool {
+        !self.undecodable.get() && self.wanted.get() != Some(false)
+    }
+
+    pub fn decoded(&self) -> Option<Rc<Code>> {
+        self.code.borrow().clone()
+    }
+
+    /// Forgets the profile and native code.
+    pub fn reset(&self) {
+        if let Some(code) = self.code.take() {
+            code.retire();
+        }
+    }
+
+    /// The code as it runs in these namespaces. One pair of them is served at a time.
+    #[inline]
+    fn code(&self, object: CodeObject, globals: Object, builtins: Object, names_are_global: bool) -> Option<Rc<Code>> {
+        match self.decoded() {
+            Some(code)
+                if code.globals.is(globals)
+                    && code.builtins.is(builtins)
+                    && code.names_are_global == names_are_global =>
+            {
+                (!code.is_watched.get()).then_some(code)
+            }
+            Some(code) if code.globals.is_alive() && code.builtins.is_alive() => None,
+            _ => self.decode(object, globals, builtins, names_are_global),
+        }
+    }
+
+    #[cold]
+    fn decode(
+        &self,
+        object: CodeObject,
+        globals: Object,
+        builtins: Object,
+        names_are_global: bool,
+    ) -> Option<Rc<Code>> {
+        self.reset();
+        if !self.is_wanted() || object.is_watched() {
+            return None;
+        }
+        let code = Code::new(object, None, Namespace::of(globals)?, Namespace::of(builtins)?, names_are_global);
+        self.undecodable.set(code.is_none());
+        self.code.replace(code.clone());
+        code
+    }
+}
+
+impl Drop for Record {
+    fn drop(&mut self) {
+        self.reset();
+    }
+}
+
+/// A decoded code object. It keeps no Python object alive.
+pub struct Code {
+    pub object: CodeObject,
+    pub bytecode: Bytecode,
+    sites: Box<[Site]>,
+    pub globals: Rc<Namespace>,
+    pub builtins: Rc<Namespace>,
+    /// Whether this is a module body whose variables are its globals.
+    pub names_are_global: bool,
+    /// For code of the prelude, whose frames Python never sees: the routine, and how deeply nested.
+    pub routine: Option<(&'static Routine, u8)>,
+    /// Whether another tool wants events from this code, or it has been retired.
+    pub is_watched: Cell<bool>,
+    /// Whether the program has been seen to get hold of its frame objects.
+    pub is_exposed: Cell<bool>,
+    /// Whether a loop in it runs so long that inlining it would gain nothing.
+    pub has_long_loop: Cell<bool>,
+    /// Whether its calls have gone back to CPython for good.
+    pub is_unprofitable: Cell<bool>,
+    /// Native code that contains this code.
+    pub dependents: Rc<Dependents>,
+}
+
+impl Code {
+    fn new(
+        object: CodeObject,
+        routine: Option<(&'static Routine, u8)>,
+        globals: Rc<Namespace>,
+        builtins: Rc<Namespace>,
+        names_are_global: bool,
+    ) -> Option<Rc<Self>> {
+        let mut bytecode = bytecode::decode(object, routine.is_some())
+            .filter(|bytecode| bytecode.instructions.len() <= MAX_INSTRUCTIONS)?;
+        for instruction in &mut bytecode.instructions {
+            match instruction.op {
+                Op::Operation(Operation::LoadGlobal(name)) if routine.is_some() => {
+                    instruction.op = Op::Constant(prelude::global(name)?)
+                }
+                Op::Operation(Operation::StoreName(name)) if instruction.in_loop && names_are_global => {
+                    globals.make_variable(name)
+                }
+                Op::Operation(Operation::StoreGlobal(name)) => globals.make_variable(name),
+                _ => {}
+            }
+        }
+        Some(Rc::new(Self {
+            object,
+            sites: bytecode.instructions.iter().map(|_| Site::default()).collect(),
+            bytecode,
+            globals,
+            builtins,
+            names_are_global,
+            routine,
+            is_watched: Cell::new(false),
+            is_exposed: Cell::new(false),
+            has_long_loop: Cell::new(false),
+            is_unprofitable: Cell::new(false),
+            dependents: Rc::default(),
+        }))
+    }
+
+    /// The code that a frame is running, if backedge can take it over.
+    #[inline]
+    pub fn of_frame(frame: Frame) -> Option<Rc<Self>> {
+        let names_are_global = frame.namespace() == Some(frame.globals());
+        RECORDS.get(frame.code())?.code(frame.code(), frame.globals(), frame.builtins(), names_are_global)
+    }
+
+    /// The code of a Python function, if backedge can run its calls.
+    #[inline]
+    pub fn of_function(function: Object) -> Option<Rc<Self>> {
+        let object = CodeObject::of_function(function);
+        if object.is_async() || !object.is_function() || !backedge_runtime::code::is_called_normally(function) {
+            return None;
+        }
+        RECORDS.get(object)?.code(object, function.read(FUNCTION_GLOBALS), function.read(FUNCTION_BUILTINS), false)
+    }
+
+    #[inline(always)]
+    pub fn site(&self, pc: Pc) -> &Site {
+        &self.sites[pc as usize]
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        self.routine.is_some()
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.is_watched.get() && self.globals.is_alive() && self.builtins.is_alive()
+    }
+
+    /// How many of its instructions have run in the interpreter.
+    pub fn profiled_size(&self) -> usize {
+        self.sites.iter().filter(|site| site.count.get() > 0).count()
+    }
+
+    /// Where the interpreter has resumed generators of this code.
+    pub fn resumption_points(&self) -> impl Iterator<Item = Pc> {
+        (0..).zip(&self.sites).filter(|(_, site)| site.height.get().is_some()).map(|(pc, _)| pc)
+    }
+
+    /// How often the interpreter has started it, or resumed it.
+    pub fn runs(&self) -> u32 {
+        self.resumption_points()
+            .map(|pc| self.site(pc).count.get())
+            .fold(self.site(self.bytecode.body).count.get(), u32::saturating_add)
+    }
+
+    /// The instructions of a loop, or all of them, with their profile.
+    pub fn listing(&self, header: Option<Pc>) -> String {
+        let region = header.and_then(|header| self.bytecode.loop_at(header));
+        let shown = (0..self.sites.len() as Pc).filter(|&pc| region.is_none_or(|region| region.contains(pc)));
+        shown
+            .map(|pc| {
+                format!(
+                    "{pc:5}  line {:<5} {:<44} {}\n",
+                    self.line(pc),
+                    self.bytecode[pc].op.to_string(),
+                    self.site(pc)
+                )
+            })
+            .collect()
+    }
+
+    /// The source line of an instruction, or of the nearest one before it that has a line.
+    pub fn line(&self, pc: Pc) -> u32 {
+        (0..=pc).rev().map(|pc| self.object.line(self.bytecode[pc].unit)).find(|&line| line != 0).unwrap_or(0)
+    }
+
+    /// Ends all native code that contains this code, which is about to be freed or watched.
+    fn retire(&self) {
+        self.is_watched.set(true);
+        self.dependents.invalidate();
+        self.sites.iter().for_each(Site::retire);
+    }
+}

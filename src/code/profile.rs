@@ -1,0 +1,298 @@
+//! What the interpreter has seen at each instruction. A profile is a hint: only a guard makes it a fact.
+
+use std::cell::{Cell, OnceCell, Ref, RefCell};
+use std::fmt;
+use std::hash::BuildHasher;
+use std::rc::{Rc, Weak};
+
+use backedge_runtime::arrays::{self, Description};
+use backedge_runtime::class::WeakType;
+use backedge_runtime::code::{CodeObject, Definition, origin};
+use backedge_runtime::frame::Generator;
+use backedge_runtime::layout::METHOD_FUNCTION;
+use backedge_runtime::{Global, Object, Type, numbers, text, types};
+
+use super::Code;
+use super::prelude::Routine;
+use crate::tiering::Region;
+
+/// A site that has seen more kinds of object than this takes the generic path for the others.
+pub const MAX_CASES: usize = 4;
+
+static CHANGES: Global<Cell<u64>> = Global::new(Cell::new(0));
+
+/// A count that stands still while no profile learns anything new.
+pub fn changes() -> u64 {
+    CHANGES.get()
+}
+
+fn note_change() {
+    CHANGES.set(CHANGES.get() + 1);
+}
+
+/// What tells apart objects of one type that compile differently.
+#[derive(Clone)]
+pub enum Detail {
+    None,
+    /// The code of a function, bound method or generator.
+    Code(Weak<Code>),
+    /// A C function, and the module or type that it comes from.
+    Builtin(Definition, Rc<str>),
+    Class(WeakType),
+    Array(Description),
+}
+
+/// One kind of object.
+#[derive(Clone)]
+pub struct Seen {
+    pub class: WeakType,
+    pub detail: Detail,
+    /// An address that goes with the detail.
+    pub key: usize,
+    pub count: u32,
+}
+
+impl Seen {
+    #[inline]
+    fn key(object: Object) -> usize {
+        let class = object.ty();
+        if class == types::function() {
+            CodeObject::of_function(object).0.address().0
+        } else if class == types::method() {
+            Some(object.read::<Object>(METHOD_FUNCTION))
+                .filter(|function| function.ty() == types::function())
+                .map_or(0, Self::key)
+        } else if class == types::generator() {
+            if Generator(object).can_resume() { Generator(object).frame().code().0.address().0 } else { 0 }
+        } else if let Some(definition) = Definition::of(object) {
+            definition.0.0
+        } else if class.is_metatype() {
+            object.address().0
+        } else {
+            arrays::family(class).map_or(0, |family| arrays::kind(object, family))
+        }
+    }
+
+    pub fn of(object: Object) -> Option<Self> {
+        let (class, key) = (object.ty(), Self::key(object));
+        let code = |code: Option<Rc<Code>>| code.map(|code| Detail::Code(Rc::downgrade(&code)));
+        let detail = if key == 0 {
+            None
+        } else if class == types::function() {
+            code(Code::of_function(object))
+        } else if class == types::method() {
+            code(Code::of_function(object.read(METHOD_FUNCTION)))
+        } else if class == types::generator() {
+            code(Code::of_frame(Generator(object).frame()))
+        } else if let Some(definition) = Definition::of(object) {
+            origin(object).map(|origin| Detail::Builtin(definition, origin.into()))
+        } else if class.is_metatype() {
+            WeakType::new(Type(object)).map(Detail::Class)
+        } else {
+            arrays::family(class).and_then(|family| arrays::describe(object, family)).map(Detail::Array)
+        };
+        Some(Self { class: WeakType::new(class)?, detail: detail.unwrap_or(Detail::None), key, count: 1 })
+    }
+
+    pub fn code(&self) -> Option<Rc<Code>> {
+        if let Detail::Code(code) = &self.detail { code.upgrade().filter(|code| code.is_alive()) } else { None }
+    }
+
+    pub fn as_class(&self) -> Option<Type> {
+        if let Detail::Class(class) = &self.detail { class.get() } else { None }
+    }
+}
+
+/// The objects seen in one position.
+#[derive(Clone, Default)]
+pub struct Observed {
+    pub cases: Vec<Seen>,
+    /// The type and key of the case that was seen last.
+    recent: (Option<Type>, usize),
+    /// How many objects were of none of these cases.
+    pub others: u32,
+    /// The least and greatest int. Those beyond 120 bits count as the ends of `i128`.
+    pub ints: Option<(i128, i128)>,
+    /// Whether any str was other than one character long.
+    pub long_text: bool,
+    /// Whether any str had a character beyond the first 256.
+    pub wide_text: bool,
+}
+
+impl Observed {
+    #[inline]
+    fn record(&mut self, object: Object) {
+        let class = object.ty();
+        let mut key = 0;
+        if class == types::int() {
+            let (low, high) = numbers::value(object).map_or((i128::MIN, i128::MAX), |value| (value, value));
+            self.ints = Some(self.ints.map_or((low, high), |(least, greatest)| (least.min(low), greatest.max(high))));
+        } else if class == types::str() {
+            self.long_text |= text::len(object) != 1;
+            self.wide_text |= text::width(object) > 1;
+        } else if class != types::float() && class != types::list() {
+            key = Seen::key(object);
+        }
+        // Counts only put the cases in order, so a run of one case counts once.
+        if std::mem::replace(&mut self.recent, (Some(class), key)) == (Some(class), key) {
+            return;
+        }
+        match self.cases.iter_mut().find(|seen| seen.class.is(class) && seen.key == key) {
+            Some(seen) => seen.count = seen.count.saturating_add(1),
+            None => self.add(object),
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, object: Object) {
+        if self.cases.len() < MAX_CASES
+            && let Some(seen) = Seen::of(object)
+        {
+            self.cases.push(seen);
+            note_change();
+        } else {
+            self.others = self.others.saturating_add(1);
+        }
+    }
+
+    /// The one type that has been seen, if there is just one.
+    pub fn only_type(&self) -> Option<Type> {
+        let class = self.cases.first()?.class.get()?;
+        (self.others == 0 && self.cases.iter().all(|seen| seen.class.is(class))).then_some(class)
+    }
+}
+
+/// The profile of one instruction.
+#[derive(Default)]
+pub struct Site {
+    /// Times that it ran in the interpreter.
+    pub count: Cell<u32>,
+    /// Of those, the times that have gone towards paying for native code.
+    pub paid: Cell<u32>,
+    /// Of those, times that it jumped.
+    pub taken: Cell<u32>,
+    /// Of those, times that it raised.
+    pub raised: Cell<u32>,
+    /// How often native code has been given up because a guard here kept failing.
+    pub distrust: Cell<u8>,
+    /// The result, and then the operands from the deepest.
+    observed: RefCell<Vec<Observed>>,
+    /// This site's own copies of the routines that it has run, each with its own profile.
+    routines: RefCell<Vec<Rc<Code>>>,
+    /// Whether letting go of an operand has often run a finalizer.
+    pub runs_finalizers: Cell<bool>,
+    /// The slots in use in a generator that has been resumed here.
+    pub height: Cell<Option<u32>>,
+    /// The loop whose header this is, and the region that starts with a call or a resumption here.
+    pub loop_region: OnceCell<Box<Region>>,
+    pub entry_region: OnceCell<Box<Region>>,
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = |observed: &Observed| {
+            observed.cases.iter().filter_map(|seen| Some(seen.class.get()?.name())).collect::<Vec<_>>().join("|")
+        };
+        let observed = self.observed.borrow();
+        let operands: Vec<String> = observed.iter().skip(1).map(names).collect();
+        write!(f, "ran {}", self.count.get())?;
+        match observed.first() {
+            Some(result) => write!(f, "  ({}) -> {}", operands.join(", "), names(result)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Site {
+    /// The distrust at which ranges are widened, and the last case of a dispatch gets a fallback.
+    pub const WARY: u8 = 2;
+    /// The distrust at which an instruction takes its generic path, whatever its profile says.
+    pub const OPAQUE: u8 = 3;
+
+    #[inline(always)]
+    pub fn bump(counter: &Cell<u32>) {
+        if counter.get() == 0 {
+            note_change();
+        }
+        counter.set(counter.get().saturating_add(1));
+    }
+
+    /// Whether this run should be looked at closely. After an exit from native code, every one is.
+    #[inline(always)]
+    pub fn is_sampled(&self) -> bool {
+        self.count.get() % 8 == 1 || self.paid.get() > 0
+    }
+
+    #[inline]
+    fn record(&self, index: usize, object: Object) {
+        // Describing an array calls into its module, which may come back here.
+        let Ok(mut observed) = self.observed.try_borrow_mut() else { return };
+        if observed.len() <= index {
+            observed.resize_with(index + 1, Observed::default);
+        }
+        observed[index].record(object);
+    }
+
+    #[inline]
+    pub fn record_result(&self, object: Object) {
+        self.record(0, object);
+    }
+
+    #[inline]
+    pub fn record_operand(&self, index: usize, object: Object) {
+        self.record(index + 1, object);
+    }
+
+    fn observed(&self, index: usize) -> Option<Ref<'_, Observed>> {
+        Ref::filter_map(self.observed.try_borrow().ok()?, |observed| observed.get(index)).ok()
+    }
+
+    pub fn result(&self) -> Option<Ref<'_, Observed>> {
+        self.observed(0)
+    }
+
+    pub fn operand(&self, index: usize) -> Option<Ref<'_, Observed>> {
+        self.observed(index + 1)
+    }
+
+    /// A number that changes when the profile does in a way that would change the native code.
+    pub fn fingerprint(&self) -> u64 {
+        let size = |bound: i128| (bound < 0, [29, 30, 32, 63, 64].map(|bits| bound.unsigned_abs() >> bits == 0));
+        let summary = |observed: &Observed| {
+            (
+                observed.cases.len(),
+                observed.others > 0,
+                observed.ints.map(|(low, high)| (size(low), size(high))),
+                observed.long_text,
+                observed.wide_text,
+            )
+        };
+        let observed: Vec<_> =
+            self.observed.try_borrow().iter().flat_map(|observed| observed.iter().map(summary)).collect();
+        let (count, taken) = (self.count.get(), self.taken.get());
+        rustc_hash::FxBuildHasher.hash_one((observed, taken > 0, count > taken, self.raised.get() > 0))
+    }
+
+    /// This site's copy of `routine`, if it has run it.
+    pub fn known_routine(&self, routine: &Routine) -> Option<Rc<Code>> {
+        self.routines
+            .borrow()
+            .iter()
+            .find(|code| code.routine.is_some_and(|(known, _)| std::ptr::eq(known, routine)))
+            .cloned()
+    }
+
+    /// This site's copy of `routine`. `owner` is the code that the site belongs to.
+    pub fn routine(&self, routine: &'static Routine, owner: &Code) -> Option<Rc<Code>> {
+        self.known_routine(routine).or_else(|| {
+            let code = routine.instantiate(owner.routine.map_or(0, |(_, depth)| depth + 1))?;
+            self.routines.borrow_mut().push(code.clone());
+            Some(code)
+        })
+    }
+
+    pub(super) fn retire(&self) {
+        self.routines.take().iter().for_each(|code| code.retire());
+        self.loop_region.get().into_iter().chain(self.entry_region.get()).for_each(|region| region.retire());
+    }
+}

@@ -1,0 +1,112 @@
+//! Cranelift's settings, and executable memory.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use backedge_runtime::{Address, Global};
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{AbiParam, Signature};
+use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::Module;
+
+use crate::Stage;
+
+static CODE_BYTES: Global<Cell<usize>> = Global::new(Cell::new(0));
+
+/// Machine code, in pages of its own that are never writable and executable at once.
+pub struct Executable {
+    module: Option<JITModule>,
+    pub entry: Address,
+    pub size: usize,
+}
+
+impl Executable {
+    /// The entry of code that is never freed, and that does not count in the total.
+    pub fn keep_forever(self) -> Address {
+        CODE_BYTES.set(CODE_BYTES.get() - self.size);
+        std::mem::ManuallyDrop::new(self).entry
+    }
+
+    /// The size of all the machine code that is alive.
+    pub fn total_bytes() -> usize {
+        CODE_BYTES.get()
+    }
+}
+
+impl Drop for Executable {
+    fn drop(&mut self) {
+        CODE_BYTES.set(CODE_BYTES.get() - self.size);
+        if let Some(module) = self.module.take() {
+            // SAFETY: whoever runs the code holds the `Executable` meanwhile, so nobody is running it.
+            unsafe { module.free_memory() };
+        }
+    }
+}
+
+fn isa() -> Result<OwnedTargetIsa, String> {
+    static ISA: Global<OnceCell<Result<OwnedTargetIsa, String>>> = Global::new(OnceCell::new());
+    let make = || {
+        let mut flags = settings::builder();
+        let verifying = if cfg!(debug_assertions) { "true" } else { "false" };
+        // Our own passes have done what Cranelift's optimizer would, and it takes a third of its time.
+        for (name, value) in [
+            ("opt_level", "none"),
+            ("enable_verifier", verifying),
+            ("preserve_frame_pointers", "true"),
+            ("unwind_info", "false"),
+            ("is_pic", "false"),
+        ] {
+            flags.set(name, value).map_err(|error| error.to_string())?;
+        }
+        cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+    };
+    ISA.get_or_init(make).clone()
+}
+
+/// The platform's C signature for this many words, with or without a word as its result.
+pub fn words(count: usize, returns: bool) -> Signature {
+    Signature {
+        params: vec![AbiParam::new(I64); count],
+        returns: vec![AbiParam::new(I64); usize::from(returns)],
+        call_conv: CallConv::SystemV,
+    }
+}
+
+/// Compiles the function that `build` describes.
+pub fn assemble(
+    signature: Signature,
+    dump: Option<Stage>,
+    build: impl FnOnce(&mut FunctionBuilder),
+) -> Result<(Executable, Option<String>), String> {
+    // Cranelift is faster with the buffers of its last run. A panic leaves none behind.
+    static SPARE: Global<RefCell<Option<(Context, FunctionBuilderContext)>>> = Global::new(RefCell::new(None));
+    let (mut context, mut variables) = SPARE.take().unwrap_or_else(|| (Context::new(), FunctionBuilderContext::new()));
+    let isa = isa()?;
+    context.func.signature = signature;
+    let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
+    build(&mut builder);
+    builder.seal_all_blocks();
+    builder.finalize(isa.frontend_config());
+    let mut text = (dump == Some(Stage::Clif)).then(|| context.func.display().to_string());
+    context.set_disasm(dump == Some(Stage::Asm));
+
+    let module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
+    let mut executable = Executable { module: None, entry: Address::NULL, size: 0 };
+    let module = executable.module.insert(module);
+    let describe = |error| format!("{error:?}");
+    let id = module.declare_anonymous_function(&context.func.signature).map_err(describe)?;
+    module.define_function(id, &mut context).map_err(describe)?;
+    module.finalize_definitions().map_err(describe)?;
+    executable.entry = Address(module.get_finalized_function(id).expose_provenance());
+    if let Some(code) = context.compiled_code() {
+        executable.size = code.code_buffer().len();
+        text = text.or_else(|| code.vcode.clone());
+    }
+    CODE_BYTES.set(CODE_BYTES.get() + executable.size);
+    context.clear();
+    SPARE.replace(Some((context, variables)));
+    Ok((executable, text))
+}

@@ -1,0 +1,60 @@
+//! Turns a graph into machine code, with Cranelift.
+
+mod arithmetic;
+mod exits;
+mod lower;
+mod machine;
+mod objects;
+mod stubs;
+
+use backedge_runtime::Address;
+
+use crate::Stage;
+use crate::ir::{ExitId, Graph};
+pub use machine::Executable;
+
+/// The low bit of a region's result is set if the rest is the index of an exit.
+pub const EXITED: usize = 1;
+/// Otherwise it is an object, with this bit set if it was yielded.
+pub const YIELDED: u8 = 2;
+/// And this one if by a `yield from`.
+pub const DELEGATED: u8 = 4;
+
+/// Where an exit finds one of its values.
+#[derive(Clone, Copy)]
+pub enum Source {
+    Fixed(u64),
+    /// At this index of `EXIT_VALUES`.
+    Saved(u32),
+}
+
+/// Where an exit finds the values of its frame state, and the references that it must release.
+#[derive(Clone, Default)]
+pub struct Handover {
+    pub values: Vec<Source>,
+    pub owned: Vec<Source>,
+}
+
+pub struct Options {
+    /// The address of the region's `Validity`.
+    pub validity: Address,
+    /// Makes every Nth guard fail.
+    pub fail_guards: Option<u32>,
+    pub dump: Option<Stage>,
+}
+
+pub struct Compiled {
+    pub executable: Executable,
+    /// In the order of the indices that the code returns.
+    pub exits: Vec<(ExitId, Handover)>,
+    pub dump: Option<String>,
+}
+
+pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled, String> {
+    let mut exits = Vec::new();
+    let stubs = stubs::get()?;
+    let (executable, dump) = machine::assemble(lower::signature(), options.dump, |builder| {
+        exits = lower::lower(graph, options, stubs, builder)
+    })?;
+    Ok(Compiled { executable, exits, dump })
+}

@@ -1,0 +1,357 @@
+//! Lowers the ops on references and boxes.
+
+use backedge_runtime::frame::UNCOUNTED;
+use backedge_runtime::layout::*;
+use backedge_runtime::numbers::{self, COMPACT_MAX, TAG_COUNT_SHIFT, TAG_NEGATIVE};
+use backedge_runtime::{Address, Object, Type, native, pools, release, sequences, types};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{F64, I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+
+use super::lower::{Lowering, MEMORY};
+use crate::ir::{Cell, NumberKind, Op, Rep, Unboxing};
+
+fn pool(kind: NumberKind) -> &'static pools::Numbers {
+    if kind == NumberKind::Float { &pools::FLOATS } else { &pools::INTS[0] }
+}
+
+fn class(kind: NumberKind) -> Type {
+    if kind == NumberKind::Float { types::float() } else { types::int() }
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn object_op(&mut self, op: Op, args: &[clif::Value]) -> Option<clif::Value> {
+        match op {
+            Op::LoadObject(place, cell) => {
+                let bits = self.load(args[0], place.offset);
+                let pointer = self.untag(bits, cell);
+                return Some(if cell.nullable { self.null_to_marker(pointer) } else { pointer });
+            }
+            Op::Put(place, cell) => self.put_operand(args[0], place.offset, args[1], cell),
+            Op::Exchange(place, cell) => return Some(self.exchange(args[0], place.offset, args[1], cell)),
+            Op::StoreNumber(place, cell, kind) => {
+                return Some(self.store_number(args[0], place.offset, cell, kind, args[2], args.get(3).copied()));
+            }
+            Op::Append => self.append(args[0], args[1]),
+            Op::Box(kind) => return Some(self.box_number(kind, args[0], args.get(1).copied())),
+            Op::Unbox(unboxing) => return Some(self.unbox(unboxing, args[0])),
+            Op::UnboxUnsure(unboxing) => {
+                let done = self.block_with(if unboxing.kind == NumberKind::Float { F64 } else { I64 });
+                let is_unboxed = self.is(args[1], native::unboxed());
+                self.divert(is_unboxed, true, done, &[args[0]]);
+                let is_number = self.has_type(args[1], class(unboxing.kind));
+                self.exit_if(is_number, false);
+                let raw = self.unbox(unboxing, args[1]);
+                return self.finish(done, &[raw]);
+            }
+            Op::Retain => self.retain(args[0]),
+            Op::Release => self.release(args[0]),
+            _ => unreachable!("{op:?} is not an op on objects"),
+        }
+        None
+    }
+
+    fn block_with(&mut self, param: clif::Type) -> clif::Block {
+        let block = self.new_block();
+        self.b.append_block_param(block, param);
+        block
+    }
+
+    /// Jumps to `done` and carries on there, with its parameter.
+    fn finish(&mut self, done: clif::Block, args: &[clif::Value]) -> Option<clif::Value> {
+        self.jump(done, args);
+        self.b.switch_to_block(done);
+        self.b.block_params(done).first().copied()
+    }
+
+    fn is(&mut self, object: clif::Value, expected: Object) -> clif::Value {
+        let expected = self.address(expected.address());
+        self.b.ins().icmp(IntCC::Equal, object, expected)
+    }
+
+    fn has_type(&mut self, object: clif::Value, class: Type) -> clif::Value {
+        let actual = self.load(object, OBJECT_TYPE);
+        self.is(actual, class.0)
+    }
+
+    pub(super) fn null_to_marker(&mut self, pointer: clif::Value) -> clif::Value {
+        let marker = self.address(native::unbound().address());
+        self.b.ins().select(pointer, pointer, marker)
+    }
+
+    fn untag(&mut self, bits: clif::Value, cell: Cell) -> clif::Value {
+        if cell.tagged { self.b.ins().band_imm_s(bits, !(UNCOUNTED as i64)) } else { bits }
+    }
+
+    fn references(&mut self, object: clif::Value) -> clif::Value {
+        self.b.ins().load(I32, MEMORY, object, 0)
+    }
+
+    fn put(&mut self, base: clif::Value, offset: i32, object: clif::Value, cell: Cell) {
+        let mut bits = object;
+        if cell.nullable {
+            let (is_unbound, null) = (self.is(object, native::unbound()), self.word(0));
+            bits = self.b.ins().select(is_unbound, null, object);
+        }
+        if cell.tagged {
+            // The top bit of the count marks the immortal, and the marker.
+            let references = self.b.ins().uload32(MEMORY, object, 0);
+            let uncounted = self.b.ins().ushr_imm_u(references, 31);
+            bits = self.b.ins().bor(bits, uncounted);
+        }
+        self.store(bits, base, offset);
+    }
+
+    /// `put` for the current instruction's second operand, of which something may be known.
+    fn put_operand(&mut self, base: clif::Value, offset: i32, object: clif::Value, cell: Cell) {
+        match self.graph.op(self.graph.insts[self.current].args[1]) {
+            Op::Immortal(address) => {
+                let pointer = if address == native::unbound().address().0 { 0 } else { address };
+                let bits = self.address(Address(if cell.tagged { pointer | UNCOUNTED } else { pointer }));
+                self.store(bits, base, offset);
+            }
+            op => self.put(base, offset, object, Cell { nullable: cell.nullable && op.may_be_unbound(), ..cell }),
+        }
+    }
+
+    /// Stores a new count, unless the object is immortal. Lists mix the two kinds of int
+    /// unpredictably, so this takes no branch: the count of an immortal object goes nowhere.
+    fn recount(&mut self, object: clif::Value, references: clif::Value, change: clif::Value) {
+        let (is_immortal, nowhere) = (self.b.ins().icmp_imm_s(IntCC::SignedLessThan, references, 0), self.scratch());
+        let (place, changed) =
+            (self.b.ins().select(is_immortal, nowhere, object), self.b.ins().iadd(references, change));
+        self.store(changed, place, 0);
+    }
+
+    fn retain(&mut self, object: clif::Value) {
+        let (references, one) = (self.references(object), self.b.ins().iconst(I32, 1));
+        self.recount(object, references, one);
+    }
+
+    /// Swaps the reference in a field. One that is released at once is not counted first.
+    fn exchange(&mut self, base: clif::Value, offset: i32, new: clif::Value, cell: Cell) -> clif::Value {
+        let bits = self.load(base, offset);
+        self.put_operand(base, offset, new, cell);
+        if cell.tagged
+            && self.next.is_some_and(|next| {
+                self.graph.op(next) == Op::Release && self.graph.insts[next].args[0] == self.current
+            })
+        {
+            self.is_release_tagged = true;
+            return bits;
+        }
+        let old = self.untag(bits, cell);
+        let old = if cell.nullable { self.null_to_marker(old) } else { old };
+        if cell.tagged {
+            let (references, low) = (self.references(old), self.b.ins().ireduce(I32, bits));
+            let uncounted = self.b.ins().band_imm_u(low, UNCOUNTED as i64);
+            self.recount(old, references, uncounted);
+        }
+        old
+    }
+
+    /// Gives up a reference, and goes to `last` instead if it is the last one.
+    fn release_unless_last(&mut self, object: clif::Value, last: clif::Block, done: clif::Block) {
+        let references = self.references(object);
+        let is_last = self.b.ins().icmp_imm_s(IntCC::Equal, references, 1);
+        self.divert(is_last, true, last, &[]);
+        let change = self.b.ins().iconst(I32, u32::MAX as i64);
+        self.recount(object, references, change);
+        self.jump(done, &[]);
+        self.b.switch_to_block(last);
+    }
+
+    fn release(&mut self, object: clif::Value) {
+        let inst = &self.graph.insts[self.current];
+        let (origin, may_exit) = (self.graph.op(inst.args[0]), inst.exit.is_some());
+        // Among other calls, one more spills nothing, and the object has probably just been made.
+        let is_fresh = self.is_among_calls || matches!(origin, Op::Call(_));
+        let (last, done) = (if is_fresh { self.new_block() } else { self.cold_block() }, self.new_block());
+        if std::mem::take(&mut self.is_release_tagged) {
+            let uncounted = self.b.ins().band_imm_u(object, UNCOUNTED as i64);
+            self.divert(uncounted, true, done, &[]);
+        }
+        self.release_unless_last(object, last, done);
+        let helper = if may_exit { release::free_quietly as *const () } else { release::free as *const () };
+        let mut freed = None;
+        if is_fresh {
+            freed = self.call(helper as usize, &[object], Rep::Word);
+        } else {
+            self.call_stub(self.stubs.free, helper, object, None);
+        }
+        if may_exit {
+            let freed = freed.unwrap_or_else(|| self.preserved_result());
+            self.exit_if(freed, false);
+        }
+        self.finish(done, &[]);
+    }
+
+    fn append(&mut self, list: clif::Value, item: clif::Value) {
+        let (full, done) = (self.cold_block(), self.new_block());
+        let (len, capacity) = (self.load(list, OBJECT_SIZE), self.load(list, LIST_CAPACITY));
+        let has_room = self.b.ins().icmp(IntCC::SignedLessThan, len, capacity);
+        self.divert(has_room, false, full, &[]);
+        let (items, bytes) = (self.load(list, LIST_ITEMS), self.b.ins().ishl_imm_u(len, 3));
+        let (place, longer) = (self.b.ins().iadd(items, bytes), self.b.ins().iadd_imm_s(len, 1));
+        self.store(item, place, 0);
+        self.store(longer, list, OBJECT_SIZE);
+        self.jump(done, &[]);
+        self.b.switch_to_block(full);
+        self.call_stub(self.stubs.call, sequences::grow_and_append as *const (), list, Some(item));
+        self.finish(done, &[]);
+    }
+
+    fn unbox(&mut self, Unboxing { kind, non_negative }: Unboxing, object: clif::Value) -> clif::Value {
+        if kind == NumberKind::Float {
+            return self.b.ins().load(F64, MEMORY, object, FLOAT_VALUE);
+        }
+        let tag = self.load(object, INT_TAG);
+        let digit = self.b.ins().uload32(MEMORY, object, INT_DIGITS);
+        let one_digit = (2 << TAG_COUNT_SHIFT) - 1;
+        let unexpected =
+            self.b.ins().band_imm_s(tag, if non_negative { !one_digit | TAG_NEGATIVE } else { !one_digit });
+        let signed = |this: &mut Self, magnitude| {
+            if non_negative {
+                return magnitude;
+            }
+            let (is_negative, negated) = (this.b.ins().band_imm_u(tag, TAG_NEGATIVE), this.b.ins().ineg(magnitude));
+            this.b.ins().select(is_negative, negated, magnitude)
+        };
+        if kind == NumberKind::Compact {
+            self.exit_if(unexpected, true);
+            return signed(self, digit);
+        }
+        let (done, longest, value) = (self.block_with(I64), self.cold_block(), signed(self, digit));
+        self.divert(unexpected, false, done, &[value]);
+        let rest = if non_negative { tag } else { self.b.ins().band_imm_s(tag, !TAG_NEGATIVE) };
+        let has_two_digits = self.b.ins().icmp_imm_s(IntCC::Equal, rest, 2 << TAG_COUNT_SHIFT);
+        self.divert(has_two_digits, false, longest, &[]);
+        let high = self.b.ins().uload32(MEMORY, object, INT_DIGITS + 4);
+        let high = self.b.ins().ishl_imm_u(high, i64::from(INT_DIGIT_BITS));
+        let magnitude = self.b.ins().bor(high, digit);
+        let value = signed(self, magnitude);
+        self.jump(done, &[value]);
+
+        self.b.switch_to_block(longest);
+        let unsigned = self.word((kind == NumberKind::Unsigned).into());
+        self.call_stub(self.stubs.call, numbers::unbox as *const (), object, Some(unsigned));
+        let (fits, result) = (self.preserved_result(), self.address(Address::of(&numbers::UNBOXED)));
+        self.exit_if(fits, false);
+        let value = self.load(result, 0);
+        if non_negative && kind == NumberKind::Signed {
+            let is_negative = self.b.ins().icmp_imm_s(IntCC::SignedLessThan, value, 0);
+            self.exit_if(is_negative, true);
+        }
+        self.finish(done, &[value]).unwrap_or(value)
+    }
+
+    /// Sends a number that needs no box from the pool to `done`, with a new reference to its object.
+    fn divert_unpooled(&mut self, kind: NumberKind, raw: clif::Value, boxed: Option<clif::Value>, done: clif::Block) {
+        if let Some(boxed) = boxed {
+            let (fresh, is_unboxed) = (self.new_block(), self.is(boxed, native::unboxed()));
+            self.divert(is_unboxed, true, fresh, &[]);
+            self.retain(boxed);
+            self.jump(done, &[boxed]);
+            self.b.switch_to_block(fresh);
+        }
+        if kind == NumberKind::Float {
+            return;
+        }
+        if kind != NumberKind::Compact {
+            let bias = if kind == NumberKind::Signed { COMPACT_MAX } else { 0 };
+            let (compact, biased) = (self.new_block(), self.b.ins().iadd_imm_s(raw, bias));
+            let is_compact = self.b.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, biased, bias + COMPACT_MAX);
+            self.divert(is_compact, true, compact, &[]);
+            let unsigned = self.word((kind == NumberKind::Unsigned).into());
+            self.call_stub(self.stubs.box_long, numbers::box_long as *const (), raw, Some(unsigned));
+            let object = self.preserved_result();
+            self.jump(done, &[object]);
+            self.b.switch_to_block(compact);
+        }
+        let (large, index) = (self.new_block(), self.b.ins().iadd_imm_s(raw, -SMALL_INT_MIN));
+        let is_small = self.b.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, index, SMALL_INT_MAX - SMALL_INT_MIN);
+        self.divert(is_small, false, large, &[]);
+        let (first, bytes) = (
+            self.address(numbers::small_int(SMALL_INT_MIN).address()),
+            self.b.ins().imul_imm_s(index, SMALL_INT_STRIDE),
+        );
+        let object = self.b.ins().iadd(first, bytes);
+        self.jump(done, &[object]);
+        self.b.switch_to_block(large);
+    }
+
+    fn fill(&mut self, kind: NumberKind, object: clif::Value, raw: clif::Value) {
+        if kind == NumberKind::Float {
+            return self.store(raw, object, FLOAT_VALUE);
+        }
+        let sign = self.b.ins().sshr_imm_u(raw, 63);
+        let (negative, flipped) = (self.b.ins().band_imm_u(sign, TAG_NEGATIVE), self.b.ins().bxor(raw, sign));
+        let (tag, magnitude) =
+            (self.b.ins().bor_imm_u(negative, 1 << TAG_COUNT_SHIFT), self.b.ins().isub(flipped, sign));
+        self.store(tag, object, INT_TAG);
+        self.b.ins().istore32(MEMORY, magnitude, object, INT_DIGITS);
+    }
+
+    fn box_from_pool(&mut self, kind: NumberKind, raw: clif::Value) -> clif::Value {
+        let (empty, ready, pool) = (self.cold_block(), self.block_with(I64), self.address(pool(kind).address()));
+        let len = self.load(pool, 0);
+        self.b.ins().brif(len, ready, &[len.into()], empty, &[]);
+        self.b.switch_to_block(empty);
+        self.call_stub(self.stubs.call, pools::refill as *const (), pool, None);
+        let len = self.load(pool, 0);
+        let len = self.finish(ready, &[len]).unwrap_or(len);
+        let (bytes, fewer) = (self.b.ins().ishl_imm_u(len, 3), self.b.ins().iadd_imm_s(len, -1));
+        let top = self.b.ins().iadd(pool, bytes);
+        let object = self.load(top, 0);
+        self.store(fewer, pool, 0);
+        self.fill(kind, object, raw);
+        object
+    }
+
+    fn box_number(&mut self, kind: NumberKind, raw: clif::Value, boxed: Option<clif::Value>) -> clif::Value {
+        let done = self.block_with(I64);
+        self.divert_unpooled(kind, raw, boxed, done);
+        let object = self.box_from_pool(kind, raw);
+        self.finish(done, &[object]).unwrap_or(object)
+    }
+
+    fn store_number(
+        &mut self,
+        base: clif::Value,
+        offset: i32,
+        cell: Cell,
+        kind: NumberKind,
+        raw: clif::Value,
+        boxed: Option<clif::Value>,
+    ) -> clif::Value {
+        let (swap, shared, done) = (self.block_with(I64), self.new_block(), self.block_with(I64));
+        let old = self.load(base, offset);
+        // In a frame the old value may be anything inert, or not counted. Elsewhere it is an object.
+        let skip_uncounted = |this: &mut Self, target, args: &[clif::Value]| {
+            if cell.tagged {
+                let uncounted = this.b.ins().band_imm_u(old, UNCOUNTED as i64);
+                this.divert(uncounted, true, target, args);
+            }
+        };
+        self.divert_unpooled(kind, raw, boxed, swap);
+        skip_uncounted(self, shared, &[]);
+        let references = self.references(old);
+        let is_only = self.b.ins().icmp_imm_s(IntCC::Equal, references, 1);
+        self.divert(is_only, false, shared, &[]);
+        let is_same_type = self.has_type(old, class(kind));
+        self.divert(is_same_type, false, shared, &[]);
+        self.fill(kind, old, raw);
+        self.jump(done, &[old]);
+
+        self.b.switch_to_block(shared);
+        let object = self.box_from_pool(kind, raw);
+        let object = self.finish(swap, &[object]).unwrap_or(object);
+        self.put(base, offset, object, Cell { nullable: false, ..cell });
+        let (last, released) = (self.cold_block(), self.new_block());
+        skip_uncounted(self, released, &[]);
+        self.release_unless_last(old, last, released);
+        self.call_stub(self.stubs.free, release::free as *const (), old, None);
+        self.finish(released, &[]);
+        self.finish(done, &[object]).unwrap_or(object)
+    }
+}

@@ -1,0 +1,339 @@
+//! Calls of Python functions, from the interpreter and from native code, and their results.
+
+use std::rc::Rc;
+
+use backedge_runtime::frame::{Generator, Slot};
+use backedge_runtime::layout::{GENERATOR_DELEGATING, GENERATOR_SUSPENDED, METHOD_FUNCTION, METHOD_SELF};
+use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, Type, api, code, name, ops, records, types};
+use smallvec::SmallVec;
+
+use super::{Activation, Extent, Flow, Operands, Outcome, set_up};
+use crate::bytecode::{ITERATOR_SLOTS, Op, Operation, Pc};
+use crate::code::prelude::{Argument, Replacement};
+use crate::code::{Code, Link, Seen, Site, Special};
+use crate::tiering::Region;
+
+/// What a callee gave back.
+pub enum Finished {
+    /// A function returned this, or an iterator produced it.
+    Value(Owned),
+    /// An iterator ended; a generator did so by returning this.
+    Ended(Option<Owned>),
+    Raised,
+}
+
+impl From<Raises> for Finished {
+    #[inline(always)]
+    fn from(result: Raises) -> Self {
+        result.map_or(Self::Raised, Self::Value)
+    }
+}
+
+impl Finished {
+    #[inline(always)]
+    pub fn value(self) -> Raises {
+        if let Self::Value(value) = self { Some(value) } else { None }
+    }
+}
+
+/// Whether backedge may run one more frame on this thread. If not, CPython runs it, and raises any
+/// RecursionError.
+#[inline(always)]
+pub(super) fn has_room(thread: Thread) -> bool {
+    thread.recursion_left() > 0 && thread.has_c_stack()
+}
+
+/// Takes down an unlinked frame that has returned a value, or has yielded it and is perhaps delegating.
+#[inline(always)]
+pub(super) fn conclude(thread: Thread, frame: Frame, value: Owned, yielded: Option<bool>) -> Finished {
+    let generator = frame.generator();
+    match generator.zip(yielded) {
+        Some((generator, delegating)) => generator.suspend(thread, delegating),
+        None => frame.discard(thread),
+    }
+    if generator.is_some() && yielded.is_none() { Finished::Ended(Some(value)) } else { Finished::Value(value) }
+}
+
+/// Sends `value` to a generator that can be resumed.
+#[inline(always)]
+pub(super) fn resume(thread: Thread, generator: Generator, code: &Rc<Code>, value: Owned) -> Finished {
+    let callee = Activation { thread, frame: generator.frame(), code };
+    let pc = code.bytecode.pc_at(callee.frame.unit());
+    code.site(pc).height.set(Some(callee.frame.height() as u32));
+    let is_ready = ITERATOR_SLOTS == 1 || callee.frame.make_iterators_real().is_some();
+    callee.frame.push(value);
+    generator.enter(thread);
+    callee.finish(if is_ready { Region::at_start(callee, pc) } else { Flow::Raising(pc) })
+}
+
+impl Activation<'_> {
+    pub(super) fn has_room(self) -> bool {
+        has_room(self.thread)
+    }
+
+    /// Runs a new frame to its end.
+    #[inline(always)]
+    pub(super) fn start(self) -> Finished {
+        if !self.code.is_hidden() {
+            self.frame.link(self.thread);
+        }
+        if self.code.is_hidden() || self.code.object.is_generator() {
+            return self.finish(Flow::At(0));
+        }
+        let body = self.code.bytecode.body;
+        self.finish(if self.prepare().is_some() { Region::at_start(self, body) } else { Flow::Raising(body - 1) })
+    }
+
+    /// Does what comes before the body of a function.
+    pub(super) fn prepare(self) -> Option<()> {
+        let body = self.code.bytecode.body;
+        let ready = (0..body - 1).try_for_each(|pc| set_up(self.frame, self.code.bytecode[pc].op));
+        self.frame.set_unit(self.code.bytecode[body - 1].unit);
+        ready.and_then(|()| self.thread.handle_pending())
+    }
+
+    /// Runs a frame that backedge pushed or resumed from `flow` to its end, and takes it down.
+    pub fn finish(self, flow: Flow) -> Finished {
+        let Self { thread, frame, code } = self;
+        let outcome = if let Flow::Done(outcome) = flow { outcome } else { self.run(flow, Extent::Whole) };
+        let generator = frame.generator();
+        match outcome {
+            Outcome::Return(value) => {
+                self.unlink();
+                conclude(thread, frame, value, None)
+            }
+            Outcome::Yield { value, delegating } => {
+                self.unlink();
+                conclude(thread, frame, value, Some(delegating))
+            }
+            Outcome::Raise { traced } => self.fail(traced),
+            Outcome::Leave => {
+                assert!(!code.is_hidden(), "the prelude uses only what the interpreter runs");
+                self.unlink();
+                match (frame.finish_in_cpython(thread), generator.map(Generator::state)) {
+                    (result, None | Some(GENERATOR_SUSPENDED | GENERATOR_DELEGATING)) | (result @ None, _) => {
+                        result.into()
+                    }
+                    (returned, _) => Finished::Ended(returned),
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn unlink(self) {
+        if !self.code.is_hidden() {
+            self.frame.unlink(self.thread);
+        }
+    }
+
+    #[cold]
+    fn fail(self, traced: bool) -> Finished {
+        let mut finished = Finished::Raised;
+        if let Some((routine, _)) = self.code.routine {
+            let raised = |class| api::PyErr_ExceptionMatches(class) != 0;
+            if let (Some(field), Some(iterator)) = (routine.cleared_at_end, self.frame.slot(0).object())
+                && (raised(api::PyExc_StopIteration) || routine.ends_on_index_error && raised(api::PyExc_IndexError))
+            {
+                api::PyErr_Clear();
+                field.set(iterator, None);
+                finished = Finished::Ended(None);
+            }
+        } else if !traced {
+            Frame::add_traceback();
+        }
+        self.frame.truncate(self.code.object.locals());
+        self.unlink();
+        self.frame.discard(self.thread);
+        finished
+    }
+
+    /// Completes the instruction at `pc`, whose callee has finished.
+    pub fn deliver(self, pc: Pc, link: Link, finished: Finished) -> Flow {
+        let op = self.code.bytecode[pc].op;
+        let complete = |finished: Finished| {
+            let result = finished.value()?;
+            let result = match (link, op) {
+                (Link::Statement, _) => return Some(Flow::At(pc + 1)),
+                (Link::Initialize, _) => return ops::check_initialized(*result).map(|_| Flow::At(pc + 1)),
+                (Link::Length, _) => ops::check_length(*result)?,
+                (Link::Iterator, _) => ops::check_iterator(*self.pop(), result)?,
+                (Link::Membership, Op::Operation(Operation::Contains(inverted))) => {
+                    Object::bool((*api::truth(api::PyObject_IsTrue(*result))? == Object::bool(true)) != inverted).own()
+                }
+                (Link::Operator, Op::Operation(operation)) => {
+                    let (right, left) = (self.pop(), self.pop());
+                    finish_operator(operation, *left, *right, result)?
+                }
+                _ => result,
+            };
+            Some(self.push_result(pc, result))
+        };
+        if link == Link::Step { self.deliver_step(pc, op, finished) } else { complete(finished) }
+            .unwrap_or(Flow::Raising(pc))
+    }
+
+    /// Calls `function` for the instruction at `pc`, after popping `popped` entries.
+    pub(super) fn invoke(
+        self,
+        function: Object,
+        code: &Rc<Code>,
+        arguments: &[Object],
+        keywords: Option<Object>,
+        popped: impl FnOnce(),
+    ) -> Finished {
+        let frame = Frame::push_call(self.thread, function, arguments, keywords);
+        popped();
+        frame.map_or(Finished::Raised, |frame| Activation { frame, code, ..self }.start())
+    }
+
+    /// The code of `function`, if backedge is to run this call of it.
+    pub(super) fn callee(self, function: Object) -> Option<Rc<Code>> {
+        (function.ty() == types::function() && self.has_room())
+            .then(|| Code::of_function(function))?
+            .filter(|code| Region::wants_calls(code))
+    }
+
+    pub(super) fn call_special(
+        self,
+        pc: Pc,
+        operation: Operation,
+        receiver: Object,
+        operands: &[Option<Object>],
+    ) -> Option<Flow> {
+        let special = Special::of(operation, receiver.ty(), || Some(operands[1]?.ty()))?;
+        let code = self.callee(special.function)?;
+        let arguments: SmallVec<[Object; 3]> = special.arguments.iter().filter_map(|&index| operands[index]).collect();
+        let popped = if matches!(special.link, Link::Operator | Link::Iterator) { 0 } else { operands.len() as u32 };
+        Some(self.deliver(
+            pc,
+            special.link,
+            self.invoke(special.function, &code, &arguments, None, || self.discard(popped)),
+        ))
+    }
+
+    pub(super) fn call(self, pc: Pc, count: u32, has_keywords: bool) -> Option<Flow> {
+        let entries = count + 2 + u32::from(has_keywords);
+        let mut operands = Operands::new();
+        self.gather(pc, entries, &mut operands);
+        let keywords = has_keywords.then(|| self.peek(0));
+        let mut callable = self.peek(entries - 1);
+        let mut arguments = SmallVec::<[Object; 8]>::new();
+        operands[1..count as usize + 2].iter().flatten().for_each(|&argument| arguments.push(argument));
+        if callable.ty() == types::method() {
+            arguments.insert(0, callable.read(METHOD_SELF));
+            callable = callable.read(METHOD_FUNCTION);
+        }
+        let pop = || self.discard(entries);
+        if let Some(code) = self.callee(callable) {
+            return Some(self.deliver(pc, Link::Call, self.invoke(callable, &code, &arguments, keywords, pop)));
+        }
+        if let Some(initializer) = callable.as_type().and_then(Type::initializer)
+            && let Some(code) = self.callee(initializer)
+        {
+            let instance = records::new_instance(Type(callable));
+            arguments.insert(0, *instance);
+            let finished = self.invoke(initializer, &code, &arguments, keywords, || {
+                pop();
+                self.frame.push(instance);
+            });
+            return Some(self.deliver(pc, Link::Initialize, finished));
+        }
+        if let [sized] = arguments[..]
+            && let Some(function) = sized.ty().python_method(name!(c"__len__"))
+            && keywords.is_none()
+            && code::builtin(c"len") == Some(callable)
+            && let Some(code) = self.callee(function)
+        {
+            return Some(self.deliver(pc, Link::Length, self.invoke(function, &code, &arguments, None, pop)));
+        }
+        if Replacement::may_exist(callable)
+            && let Some(finished) = self.call_replacement(pc, callable, &arguments, keywords, pop)
+        {
+            return Some(self.deliver(pc, Link::Call, finished));
+        }
+        let helper = if has_keywords { ops::call_with_keywords } else { ops::call };
+        let result = helper(Args::of(&operands), count as usize);
+        pop();
+        let flow = self.push_result(pc, result?);
+        self.thread.handle_pending().map(|()| flow)
+    }
+
+    fn call_replacement(
+        self,
+        pc: Pc,
+        callable: Object,
+        given: &[Object],
+        keywords: Option<Object>,
+        pop: impl FnOnce(),
+    ) -> Option<Finished> {
+        // Most calls of `min` and `max` compare numbers, and have nothing to replace.
+        given.iter().any(|argument| argument.ty().is_iterable() && argument.ty() != types::str()).then_some(())?;
+        let replacement =
+            Replacement::of(&Seen::of(callable)?, given.len(), keywords.map_or(&[], Object::tuple_items))?;
+        let argument = |argument: &Argument| match *argument {
+            Argument::Given(index) => given[index],
+            Argument::Callable => callable,
+            Argument::Fixed(object) => object,
+        };
+        let arguments: SmallVec<[Object; 4]> = replacement.arguments.iter().map(argument).collect();
+        (replacement.suits(arguments[0].ty()) && self.has_room()).then_some(())?;
+        let code = self.code.site(pc).routine(replacement.routine, self.code)?;
+        Some(self.invoke(replacement.routine.function()?, &code, &arguments, None, pop))
+    }
+
+    pub(super) fn load_method(self, pc: Pc, op: Op) -> Option<Flow> {
+        let entries = if matches!(op, Op::LoadSuperMethod { .. }) { 3 } else { 1 };
+        let (operands, owner) = (self.operands(pc, entries), self.peek(0));
+        let binds = |method: &Object| method.ty().binds_as_method();
+        let (method, unbound) = match op {
+            Op::LoadMethod(name) => {
+                let mut unbound = 0;
+                (ops::load_method(owner, name, &mut unbound)?, unbound != 0)
+            }
+            Op::LoadSpecial(name) if let Some(method) = owner.ty().lookup(name).filter(binds) => (method.own(), true),
+            Op::LoadSuperMethod { name, explicit } => {
+                let class = self.peek(1).as_type().filter(|_| self.peek(2) == types::super_().0);
+                match class.and_then(|class| owner.ty().lookup_after(class, name)).filter(binds) {
+                    Some(method) => (method.own(), true),
+                    None => {
+                        let signature = Operation::LoadSuperAttribute(name, explicit).signature();
+                        ((signature.helper)(Args::of(&operands), signature.immediate)?, false)
+                    }
+                }
+            }
+            _ => return self.decline(pc),
+        };
+        if !unbound {
+            Site::bump(&self.code.site(pc).taken);
+        }
+        let receiver = unbound.then(|| owner.own());
+        self.discard(entries);
+        let flow = self.push_result(pc, method);
+        self.frame.push(Slot::from(receiver));
+        Some(flow)
+    }
+}
+
+fn finish_operator(operation: Operation, left: Object, right: Object, mut result: Owned) -> Raises {
+    let declined = *result == Object::not_implemented();
+    match operation {
+        Operation::Binary(op, in_place) if declined => {
+            return ops::unsupported_operands(
+                &format!("{}{}", op.symbol(), if in_place { "=" } else { "" }),
+                left,
+                right,
+            );
+        }
+        Operation::Compare(op, to_bool) => {
+            if declined {
+                result = ops::compare_reflected(left, right, op as i32)?;
+            }
+            if to_bool {
+                result = api::truth(api::PyObject_IsTrue(*result))?;
+            }
+        }
+        _ => {}
+    }
+    Some(result)
+}

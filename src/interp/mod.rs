@@ -1,0 +1,380 @@
+//! backedge's interpreter. It runs hot code on CPython's own frames and profiles it.
+//!
+//! It also runs the Python functions and generators that such code calls, so that they have a
+//! profile when the compiler inlines them. Whatever it cannot run, it leaves to CPython.
+
+mod calls;
+mod iteration;
+mod native;
+
+use std::rc::Rc;
+
+use backedge_runtime::frame::{Generator, Slot};
+use backedge_runtime::layout::{CELL_VALUE, FUNCTION_CLOSURE, GENERATOR_CREATED};
+use backedge_runtime::{Args, Frame, Object, Owned, Thread, api, ops, sequences, text, types};
+use smallvec::SmallVec;
+
+use crate::bytecode::{Op, Operation, Pc, Test};
+use crate::code::{Code, Site, Special};
+use crate::tiering::{self, Region};
+pub use calls::Finished;
+pub use native::{call_bound, step_generator};
+
+type Operands = SmallVec<[Option<Object>; 8]>;
+
+/// What a frame does next.
+pub enum Flow {
+    /// Runs this instruction.
+    At(Pc),
+    /// Handles the exception that this instruction has raised.
+    Raising(Pc),
+    Done(Outcome),
+}
+
+impl Flow {
+    /// The end of a frame that has returned a value, or has yielded it and is perhaps delegating.
+    pub fn done(value: Owned, yielded: Option<bool>) -> Self {
+        Self::Done(match yielded {
+            Some(delegating) => Outcome::Yield { value, delegating },
+            None => Outcome::Return(value),
+        })
+    }
+}
+
+/// Why a frame is no longer being run.
+pub enum Outcome {
+    Return(Owned),
+    /// The frame is already at the instruction after the yield.
+    Yield {
+        value: Owned,
+        delegating: bool,
+    },
+    /// No handler took the exception. `traced` if the frame needs no entry in its traceback.
+    Raise {
+        traced: bool,
+    },
+    /// CPython is to go on from the frame's instruction.
+    Leave,
+}
+
+/// A frame that backedge is running.
+#[derive(Clone, Copy)]
+pub struct Activation<'a> {
+    pub thread: Thread,
+    pub frame: Frame,
+    pub code: &'a Rc<Code>,
+}
+
+/// How much of a frame to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    /// Until it is in no loop.
+    Loops,
+}
+
+impl Activation<'_> {
+    pub fn run(self, mut flow: Flow, extent: Extent) -> Outcome {
+        // A loop that yields on each iteration belongs to the region that starts at the yield.
+        let mut looped = extent == Extent::Loops;
+        loop {
+            let pc = match flow {
+                Flow::At(pc) => pc,
+                Flow::Raising(pc) => {
+                    Site::bump(&self.code.site(pc).raised);
+                    flow = self.unwind(pc, false);
+                    continue;
+                }
+                Flow::Done(outcome) => return outcome,
+            };
+            let instruction = &self.code.bytecode[pc];
+            if instruction.entry.is_some() && !self.code.is_hidden() {
+                let outside = extent == Extent::Loops && !instruction.in_loop;
+                if outside || self.code.is_watched.get() || !tiering::may_run(self.thread) {
+                    return self.leave(pc);
+                }
+            }
+            self.frame.set_unit(instruction.unit);
+            Site::bump(&self.code.site(pc).count);
+            tiering::count_instruction();
+            flow = self.execute(pc, instruction.op).unwrap_or(Flow::Raising(pc));
+            if let (Op::BackEdge(header), Flow::At(_)) = (instruction.op, &flow)
+                && (std::mem::replace(&mut looped, true) || self.frame.generator().is_none())
+            {
+                flow = Region::at_loop(self, header);
+            }
+        }
+    }
+
+    /// Hands the frame to CPython, which runs the opcode that `pc` is the first part of.
+    pub fn leave(self, pc: Pc) -> Outcome {
+        self.frame.set_unit(self.code.bytecode[pc].entry.expect("CPython resumes only at the start of an opcode"));
+        Outcome::Leave
+    }
+
+    fn decline(self, pc: Pc) -> Option<Flow> {
+        Some(Flow::Done(self.leave(pc)))
+    }
+
+    fn unwind(self, pc: Pc, traced: bool) -> Flow {
+        let instruction = &self.code.bytecode[pc];
+        if !traced {
+            self.frame.set_unit(instruction.unit);
+        }
+        let Some(handler) = instruction.handler else { return Flow::Done(Outcome::Raise { traced }) };
+        if !traced {
+            Frame::add_traceback();
+        }
+        self.frame.truncate(self.code.object.locals() + handler.depth as usize);
+        if handler.pushes_position {
+            self.frame.push(Slot::integer(self.frame.unit()));
+        }
+        self.frame.push(api::PyErr_GetRaisedException());
+        Flow::At(handler.target)
+    }
+
+    /// The entry `depth` below the top of the stack, which the bytecode guarantees to be an object.
+    #[inline(always)]
+    fn peek(self, depth: u32) -> Object {
+        self.frame.peek(depth as usize).object().expect("an operand is an object")
+    }
+
+    #[inline(always)]
+    fn pop(self) -> Owned {
+        self.frame.pop().into_owned().expect("an operand is an object")
+    }
+
+    #[inline(always)]
+    fn discard(self, count: u32) {
+        self.frame.truncate(self.frame.height() - count as usize);
+    }
+
+    /// Puts the top `count` entries in `operands`, deepest first, and records them as those of `pc`.
+    #[inline(always)]
+    fn gather(self, pc: Pc, count: u32, operands: &mut Operands) {
+        /// Later operands, as of a long display, are rarely worth a guard.
+        const PROFILED: usize = 12;
+        let site = self.code.site(pc);
+        for (index, depth) in (0..count as usize).rev().enumerate() {
+            let operand = self.frame.peek(depth).object();
+            operands.push(operand);
+            operand.filter(|_| index < PROFILED).inspect(|&operand| site.record_operand(index, operand));
+        }
+    }
+
+    fn operands(self, pc: Pc, count: u32) -> Operands {
+        let mut operands = Operands::new();
+        self.gather(pc, count, &mut operands);
+        operands
+    }
+
+    #[inline(always)]
+    fn push_result(self, pc: Pc, result: Owned) -> Flow {
+        self.code.site(pc).record_result(*result);
+        self.frame.push(result);
+        Flow::At(pc + 1)
+    }
+
+    fn jump(self, pc: Pc, target: Pc) -> Flow {
+        Site::bump(&self.code.site(pc).taken);
+        Flow::At(target)
+    }
+
+    /// Runs one instruction. `None` if it raised.
+    #[inline(always)]
+    fn execute(self, pc: Pc, op: Op) -> Option<Flow> {
+        let frame = self.frame;
+        let local = |index: u32| frame.slot(index as usize).object();
+        match op {
+            Op::Nop => {}
+            Op::Resume => self.thread.handle_pending()?,
+            Op::Pop => self.discard(1),
+            Op::PushNull => frame.push(Slot::NULL),
+            Op::Copy(depth) => frame.push(frame.peek(depth as usize).duplicate()),
+            Op::Swap(depth) => {
+                let top = frame.pop();
+                frame.push(frame.replace(frame.height() - depth as usize, top));
+            }
+            Op::Constant(constant) => frame.push(constant.own()),
+            Op::Load(index) | Op::LoadChecked(index) => {
+                let value = local(index).or_else(|| self.unbound(index))?;
+                if self.code.site(pc).is_sampled() {
+                    self.code.site(pc).record_result(value);
+                }
+                frame.push(value.own());
+            }
+            Op::Take(index) => frame.push(frame.replace(index as usize, Slot::NULL)),
+            Op::Store(index) => {
+                self.record_overwritten(pc, local(index));
+                drop(frame.replace(index as usize, frame.pop()));
+            }
+            Op::Delete(index) => {
+                local(index).or_else(|| self.unbound(index))?;
+                frame.replace(index as usize, Slot::NULL);
+            }
+            Op::MakeCell(_) | Op::CopyFreeVariables(_) => set_up(frame, op)?,
+            Op::LoadCell(index) => {
+                let value = local(index)?.read::<Option<Object>>(CELL_VALUE).or_else(|| self.unbound(index))?;
+                return Some(self.push_result(pc, value.own()));
+            }
+            Op::StoreCell(index) => {
+                self.record_overwritten(pc, local(index)?.read(CELL_VALUE));
+                drop(local(index)?.address().replace(CELL_VALUE, frame.pop().into_owned()));
+            }
+            Op::Jump(target) => return Some(Flow::At(target)),
+            Op::BackEdge(header) => return self.thread.handle_pending().map(|()| Flow::At(header)),
+            Op::Branch { test, when, target } => {
+                let expected = if test == Test::True { Object::bool(true) } else { Object::none() };
+                if (*self.pop() == expected) == when {
+                    return Some(self.jump(pc, target));
+                }
+            }
+            Op::ForIter(_) | Op::Next | Op::Send(_) => return self.step(pc, op),
+            Op::Yield { delegating } => {
+                frame.set_unit(self.code.bytecode[pc].unit + 1);
+                return Some(Flow::Done(Outcome::Yield { value: self.pop(), delegating }));
+            }
+            Op::ReturnGenerator => {
+                let take = |index| frame.replace(index, Slot::NULL).into_owned().into();
+                let slots = (0..frame.height()).map(take);
+                let generator = Generator::create(
+                    frame.function().own(),
+                    self.code.bytecode[pc].unit + 1,
+                    GENERATOR_CREATED,
+                    slots,
+                )?;
+                return Some(Flow::Done(Outcome::Return(generator)));
+            }
+            Op::Return => return Some(Flow::Done(Outcome::Return(self.pop()))),
+            Op::Raise if ops::can_raise(self.peek(0)) => {
+                ops::raise(Args::of(&self.operands(pc, 1)), 0);
+                return None;
+            }
+            Op::Reraise(depth) => {
+                if let Some(unit) = frame.peek(depth as usize).as_integer() {
+                    frame.set_unit(unit as u32);
+                }
+                api::PyErr_SetRaisedException(Some(self.pop()));
+                return Some(self.unwind(pc, true));
+            }
+            Op::Call { count, keywords } => return self.call(pc, count, keywords),
+            Op::CallUnpacked if self.peek(1).ty() == types::tuple() => {
+                let result = ops::call_unpacked(Args::of(&self.operands(pc, 4)), 0);
+                self.discard(4);
+                return Some(self.push_result(pc, result?));
+            }
+            Op::LoadMethod(_) | Op::LoadSpecial(_) | Op::LoadSuperMethod { .. } => return self.load_method(pc, op),
+            Op::Unpack { before, after } => {
+                self.operands(pc, 1);
+                frame.unpack(self.thread, *self.pop(), before as usize, after.map(|after| after as usize))?;
+                (0..before.min(8))
+                    .for_each(|index| self.code.site(pc).record_operand(index as usize + 1, self.peek(index)));
+            }
+            Op::LoadField(field) => return Some(self.push_result(pc, field.get(*self.pop())?)),
+            Op::StoreField(field) => field.set(*self.pop(), Some(self.pop())),
+            Op::ClearField(field) => field.set(*self.pop(), None),
+            Op::Operation(operation) => return self.operate(pc, operation),
+            Op::Raise | Op::CallUnpacked | Op::Unsupported(_) => return self.decline(pc),
+        }
+        Some(Flow::At(pc + 1))
+    }
+
+    #[cold]
+    fn unbound(self, index: u32) -> Option<Object> {
+        api::_PyEval_FormatExcUnbound(self.thread, self.code.object.0, index as i32);
+        None
+    }
+
+    /// A store has no result, so its profile holds what it overwrote instead.
+    fn record_overwritten(self, pc: Pc, old: Option<Object>) {
+        match old {
+            Some(old) => self.code.site(pc).record_result(old),
+            None => Site::bump(&self.code.site(pc).taken),
+        }
+    }
+
+    #[inline(always)]
+    fn operate(self, pc: Pc, operation: Operation) -> Option<Flow> {
+        let signature = operation.signature();
+        let mut operands = Operands::new();
+        self.gather(pc, signature.operands, &mut operands);
+        if let Some(receiver) = Special::receiver(operation).and_then(|index| operands[index]) {
+            if receiver.ty() == types::coroutine() {
+                return self.decline(pc);
+            }
+            if !receiver.ty().is_permanent()
+                && let Some(flow) = self.call_special(pc, operation, receiver, &operands)
+            {
+                return Some(flow);
+            }
+            match (operation, &operands[..]) {
+                (Operation::StoreItem, &[_, _, Some(key)]) => {
+                    self.record_overwritten(pc, ops::item_if_simple(receiver, key))
+                }
+                (Operation::StoreAttribute(name), _) => {
+                    self.record_overwritten(pc, ops::attribute_if_simple(receiver, name))
+                }
+                (Operation::LoadItem, &[_, Some(key)]) if ops::item_if_simple(receiver, key).is_none() => {
+                    Site::bump(&self.code.site(pc).taken)
+                }
+                (Operation::LoadAttribute(name), _)
+                    if self.code.site(pc).is_sampled() && ops::attribute_if_simple(receiver, name).is_none() =>
+                {
+                    Site::bump(&self.code.site(pc).taken)
+                }
+                (Operation::Binary(crate::bytecode::Binary::Add, in_place), &[_, Some(right)])
+                    if self.concatenate(pc, receiver, right, in_place) =>
+                {
+                    return Some(Flow::At(pc + 1));
+                }
+                _ => {}
+            }
+        }
+        if let Some(depth) = signature.container {
+            operands.insert(0, Some(self.peek(signature.operands + depth)));
+        }
+        let result = (signature.helper)(Args::of(&operands), signature.immediate);
+        self.discard(signature.operands - signature.kept);
+        let result = result?;
+        Some(if signature.has_result { self.push_result(pc, result) } else { Flow::At(pc + 1) })
+    }
+
+    /// Adds two lists or strs, of which the left may be used up. A str is when the next instruction
+    /// stores over its only other reference.
+    fn concatenate(self, pc: Pc, left: Object, right: Object, in_place: bool) -> bool {
+        let concatenate = match self.code.bytecode[pc + 1].op {
+            _ if left.ty() != right.ty() => return false,
+            _ if left.ty() == types::list() && !in_place => sequences::concatenate,
+            Op::Store(index) if left.ty() == types::str() && self.frame.slot(index as usize).object() == Some(left) => {
+                text::append
+            }
+            _ => return false,
+        };
+        let (right, left) = (self.pop(), self.pop());
+        if let Op::Store(index) = self.code.bytecode[pc + 1].op
+            && left.ty() == types::str()
+        {
+            self.frame.replace(index as usize, Object::none().own().into());
+        }
+        self.push_result(pc, concatenate(left, *right));
+        true
+    }
+}
+
+/// Runs one of the instructions that give a new frame its cells.
+#[inline]
+fn set_up(frame: Frame, op: Op) -> Option<()> {
+    match op {
+        Op::MakeCell(index) => {
+            drop(frame.replace(index as usize, api::PyCell_New(frame.slot(index as usize).object())?.into()))
+        }
+        Op::CopyFreeVariables(count) => {
+            let cells = frame.function().read::<Object>(FUNCTION_CLOSURE).tuple_items();
+            for (index, cell) in (frame.code().locals() - count as usize..).zip(cells) {
+                frame.replace(index, cell.own().into());
+            }
+        }
+        _ => {}
+    }
+    Some(())
+}

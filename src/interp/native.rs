@@ -1,0 +1,90 @@
+//! Calls of Python functions, and steps of generators, that native code has not inlined.
+
+use backedge_runtime::frame::Generator;
+use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, ops, types};
+
+use super::calls::{conclude, has_room, resume};
+use super::{Activation, Finished, Flow};
+use crate::bytecode::ITERATOR_SLOTS;
+use crate::code::Code;
+use crate::tiering::{Exit, Region, Unit, unit_for};
+
+/// Calls the function `operands[0]`, whose first `count` locals follow it. Takes over all those references.
+pub extern "C" fn call_bound(operands: Args, count: usize, thread: Thread) -> Raises {
+    let frame = Frame::push_bound(thread, operands.at(0).adopt(), operands.skip(1).take(count))?;
+    let Some(unit) = unit_for(thread, frame).filter(|_| has_room(thread)) else { return start_slowly(thread, frame) };
+    frame.link(thread);
+    if (unit.pc > 1 || thread.has_requests())
+        && let Some(finished) = prepare(thread, frame, &unit)
+    {
+        return finished.value();
+    }
+    run(thread, frame, &unit).value()
+}
+
+#[inline(never)]
+fn start_slowly(thread: Thread, frame: Frame) -> Raises {
+    match Code::of_frame(frame).filter(|code| has_room(thread) && Region::wants_calls(code)) {
+        Some(code) => Activation { thread, frame, code: &code }.start().value(),
+        None => frame.finish_in_cpython(thread),
+    }
+}
+
+/// Gives the frame its cells and answers signals. Finishes it too, if it cannot go on in `unit`.
+#[inline(never)]
+fn prepare(thread: Thread, frame: Frame, unit: &Unit) -> Option<Finished> {
+    let (activation, runs_code) = (Activation { thread, frame, code: &unit.code }, thread.has_requests());
+    match activation.prepare() {
+        Some(()) => runs_code.then(|| activation.finish(Region::at_start(activation, unit.pc))),
+        None => Some(activation.finish(Flow::Raising(unit.pc - 1))),
+    }
+}
+
+#[inline(always)]
+fn run(thread: Thread, frame: Frame, unit: &Unit) -> Finished {
+    match unit.call(thread, frame) {
+        Ok((value, yielded)) => {
+            frame.unlink(thread);
+            conclude(thread, frame, value, yielded)
+        }
+        Err(exit) => finish_after(exit, thread, frame, unit),
+    }
+}
+
+#[cold]
+fn finish_after(exit: &Exit, thread: Thread, frame: Frame, unit: &Unit) -> Finished {
+    let activation = Activation { thread, frame, code: &unit.code };
+    activation.finish(unit.exit(activation, exit))
+}
+
+/// `tp_iternext`, except that a generator runs in the best tier that it has.
+pub extern "C" fn step_generator(iterator: Object, thread: Thread) -> Option<Owned> {
+    let generator = Generator(iterator);
+    if iterator.ty() != types::generator() || !generator.can_resume() || !has_room(thread) {
+        return ops::next(iterator);
+    }
+    let frame = generator.frame();
+    let Some(unit) = unit_for(thread, frame) else { return step_slowly(generator, thread) };
+    if ITERATOR_SLOTS == 2 {
+        frame.make_iterators_real()?;
+    }
+    frame.push(Object::none().own());
+    generator.enter(thread);
+    item(run(thread, frame, &unit))
+}
+
+#[inline(never)]
+fn step_slowly(generator: Generator, thread: Thread) -> Option<Owned> {
+    match Code::of_frame(generator.frame()).filter(|code| !code.object.is_async() && Region::wants_calls(code)) {
+        Some(code) => item(resume(thread, generator, &code, Object::none().own())),
+        None => ops::next(generator.0),
+    }
+}
+
+#[inline(always)]
+fn item(finished: Finished) -> Option<Owned> {
+    match finished {
+        Finished::Ended(Some(returned)) if *returned != Object::none() => ops::stop_iteration(Some(*returned)),
+        finished => finished.value(),
+    }
+}

@@ -1,0 +1,166 @@
+//! Exits are data: everything needed to make the frames true again.
+
+use std::rc::Rc;
+
+use backedge_runtime::arrays::{Description, Element};
+use backedge_runtime::{Address, Object, Type};
+use smallvec::SmallVec;
+
+use super::{NumberKind, StateId, Value};
+use crate::bytecode::{Binary, Pc};
+use crate::code::{Code, Link};
+
+/// Why native code stops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reason {
+    /// The region has run to its end.
+    Finished,
+    /// A signal, the collector, another thread or a tool needs attention, or an assumption broke.
+    Interrupted,
+    Raised,
+    /// An exception goes where native code could not follow it.
+    Propagated,
+    ColdBranch,
+    /// An inlined function does something that needs its frame.
+    Rare,
+    Type,
+    Overflow,
+    Value,
+    Index,
+    Key,
+    Attribute,
+    Callee,
+    Finalizer,
+    FrameExposed,
+    Recursion,
+    Unsupported,
+}
+
+impl Reason {
+    /// Whether a better profile could avoid the exit.
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Finished | Self::Interrupted | Self::Propagated | Self::Recursion | Self::Unsupported)
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Finished => "the loop ended",
+            Self::Interrupted => "a signal, the collector, another thread or a rebound global needed attention",
+            Self::Rare => "an inlined function took a rare path that needs a real frame",
+            Self::Raised | Self::Propagated => "an exception was raised",
+            Self::ColdBranch => "a branch was taken that the profile had not seen",
+            Self::Type => "a value had a type that the profile had not seen",
+            Self::Overflow => "an int outgrew the size that the profile had seen",
+            Self::Value => "a value needed special treatment, such as a zero divisor",
+            Self::Index => "an index was out of the range that the profile had seen",
+            Self::Key => "a key was missing or needed Python code to compare",
+            Self::Attribute => "an object's attributes were not laid out as before",
+            Self::Callee => "a different function was called",
+            Self::Finalizer => "freeing an object had to run Python code",
+            Self::FrameExposed => "the program looked at its own frame",
+            Self::Recursion => "the recursion limit was near",
+            Self::Unsupported => "an instruction was reached that only CPython runs",
+        }
+    }
+}
+
+/// An object that exists only as its fields until someone could see it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Tuple,
+    /// The fields that `records::fields` lists.
+    Record(Type),
+    /// Start, stop and step.
+    Range,
+    /// The next value, stop and step.
+    RangeIterator,
+    /// The class, and the attributes at these offsets in the order in which they were set.
+    Instance(SmallVec<[i32; 6]>),
+    /// The code, closure and defaults of a function with these globals.
+    Function(Object),
+    /// The function, locals and stack. `code` indexes the region's table of code.
+    Generator {
+        code: usize,
+        unit: u32,
+        state: u8,
+    },
+    /// The function of a generator whose slots are in an inlined frame.
+    RunningGenerator,
+    /// The operands of an int operation whose result may need more than 64 bits.
+    Wide(Binary),
+    /// The code point of a str of one character.
+    Character,
+    /// The value of a NumPy scalar.
+    Scalar(Element),
+    /// A NumPy array of two dimensions, and the index of a row.
+    Row(Description),
+    /// An index, and an array.
+    ArrayIterator(Description),
+    /// The arguments of an exception of this built-in class.
+    Exception(Type),
+}
+
+/// One Python object of a frame state. Numbers index the state's values, or earlier items.
+#[derive(Clone, Debug)]
+pub enum Item {
+    Null,
+    /// An object, or the `unbound` marker.
+    Object(u32),
+    Bool(u32),
+    /// `boxed` may be an object that stands for the number, or either marker.
+    Number {
+        kind: NumberKind,
+        raw: u32,
+        boxed: Option<u32>,
+    },
+    Virtual(Kind, SmallVec<[u32; 4]>),
+}
+
+/// Where a frame's slots go.
+#[derive(Clone, Copy, Debug)]
+pub enum Home {
+    /// Into the region's own frame.
+    Root,
+    /// Into a new frame of this function.
+    Function(u32),
+    /// Into the frame of this generator, which is then marked as running.
+    Generator(u32),
+}
+
+#[derive(Clone)]
+pub struct FrameImage {
+    pub code: Rc<Code>,
+    pub pc: Pc,
+    pub home: Home,
+    /// How its result goes to the frame before it.
+    pub link: Link,
+    /// The locals that the frame does not already hold, and their items.
+    pub locals: Vec<(u32, u32)>,
+    /// The entries at the bottom of the stack that it does already hold.
+    pub kept: u32,
+    pub stack: Vec<u32>,
+}
+
+/// The program's state between two instructions. No visible effect lies between that point and a
+/// guard that carries the state, since the interpreter would repeat it.
+#[derive(Clone, Default)]
+pub struct FrameState {
+    pub values: Vec<Value>,
+    pub items: Vec<Item>,
+    /// Outermost first.
+    pub frames: Vec<FrameImage>,
+    /// The module variables that are out of date.
+    pub globals: Vec<(Address, u32)>,
+    /// Whether the innermost frame's instruction has raised, rather than being next to run.
+    pub raising: bool,
+}
+
+#[derive(Clone)]
+pub struct Exit {
+    pub state: StateId,
+    pub reason: Reason,
+    /// The instruction that is to blame.
+    pub site: (Rc<Code>, Pc),
+    /// The references that native code holds here, to release once the frames are true.
+    pub owned: Vec<Value>,
+}

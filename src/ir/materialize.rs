@@ -1,0 +1,72 @@
+//! Makes the real object of a virtual one, for native code and for exits.
+
+use backedge_runtime::arrays;
+use backedge_runtime::frame::{self, Generator, Slot};
+use backedge_runtime::layout::{FUNCTION_CLOSURE, FUNCTION_DEFAULTS, GENERATOR_CLEARED, GENERATOR_CREATED};
+use backedge_runtime::{Args, Object, Owned, Raises, Type, api, code, numbers, records, sequences, text, types};
+use smallvec::SmallVec;
+
+use super::Kind;
+use crate::bytecode::Operation;
+
+type Fields = SmallVec<[Option<Owned>; 8]>;
+
+/// Takes over the references in `fields`.
+pub extern "C" fn materialize(fields: Args, count: usize, kind: &Kind) -> Owned {
+    kind.make((0..count).map(|index| fields.optional(index).map(Object::adopt)).collect())
+}
+
+impl Kind {
+    /// Runs no Python code.
+    pub fn make(&self, fields: Fields) -> Owned {
+        numbers::allocated(self.try_make(fields))
+    }
+
+    fn try_make(&self, mut fields: Fields) -> Raises {
+        let object = |index: usize| fields[index].as_deref().copied();
+        let int = |index: usize| Some(numbers::value(object(index)?)? as i64);
+        match self {
+            Kind::Tuple => {
+                sequences::tuple_from(fields.into_iter().map(|item| item.unwrap_or_else(|| Object::none().own())))
+            }
+            Kind::Record(class) => records::make(*class, fields.into_iter()),
+            Kind::Range => types::range().0.call(&[object(0)?, object(1)?, object(2)?]),
+            Kind::RangeIterator => records::range_iterator(int(0)?, int(1)?, int(2)?),
+            Kind::Instance(offsets) => {
+                let instance = records::new_instance(Type(object(0)?));
+                offsets
+                    .iter()
+                    .zip(fields.into_iter().skip(1).flatten())
+                    .for_each(|(&offset, value)| records::add_attribute(*instance, offset as usize, value));
+                Some(instance)
+            }
+            Kind::Function(globals) => {
+                let function = code::make_function(object(0)?, *globals)?;
+                function.write(FUNCTION_CLOSURE, fields[1].take());
+                function.write(FUNCTION_DEFAULTS, fields[2].take());
+                Some(function)
+            }
+            Kind::Generator { state: GENERATOR_CLEARED, .. } | Kind::RunningGenerator => {
+                let locals = code::CodeObject::of_function(object(0)?).locals();
+                let generator =
+                    Generator::create(fields[0].take()?, 0, GENERATOR_CREATED, (0..locals).map(|_| Slot::NULL))?;
+                if *self != Kind::RunningGenerator {
+                    frame::clear_generator(Generator(*generator));
+                }
+                Some(generator)
+            }
+            Kind::Generator { unit, state, .. } => {
+                Generator::create(fields[0].take()?, *unit, *state, fields.into_iter().skip(1).map(Slot::from))
+            }
+            Kind::Wide(op) => {
+                let signature = Operation::Binary(*op, false).signature();
+                (signature.helper)(Args::of(&fields), signature.immediate)
+            }
+            Kind::Character => Some(text::character(int(0)? as u64)),
+            Kind::Scalar(element) => Some(arrays::make_scalar(*element, object(0)?)),
+            Kind::Row(_) => api::PyObject_GetItem(object(0)?, object(1)?),
+            Kind::ArrayIterator(_) => arrays::iterator_at(object(1)?, int(0)?),
+            Kind::Exception(class) => class.0.call(Args::of(&fields).take(fields.len())),
+        }
+    }
+}
