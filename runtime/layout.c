@@ -18,6 +18,7 @@
 #include "pycore_opcode_metadata.h"
 #include "pycore_opcode_utils.h"
 #include "pycore_range.h"
+#include "pycore_runtime.h"
 
 #define CONSTANT(type, name, value) printf("pub const %s: %s = %lld;\n", #name, #type, (long long)(value))
 #define AT(name, type, field) CONSTANT(i32, name, offsetof(type, field))
@@ -72,6 +73,7 @@ int main(void) {
     CONSTANT(i32, VIEW_RELEASED, _Py_MEMORYVIEW_RELEASED | _Py_MEMORYVIEW_RESTRICTED | _Py_MEMORYVIEW_PIL);
     AT(SLICE_START, PySliceObject, start);
     CONSTANT(u64, MATCH_SELF_FLAG, _Py_TPFLAGS_MATCH_SELF);
+    CONSTANT(u32, RESUME_PLACE, RESUME_OPARG_LOCATION_MASK);
     CONSTANT(u8, RESUME_UNPROTECTED, RESUME_OPARG_DEPTH1_MASK);
     AT(CELL_VALUE, PyCellObject, ob_ref);
     AT(METHOD_FUNCTION, PyMethodObject, im_func);
@@ -176,6 +178,7 @@ int main(void) {
     AT(CHUNK_DATA, _PyStackChunk, data);
     AT(HANDLED_VALUE, _PyErr_StackItem, exc_value);
     AT(HANDLED_PREVIOUS, _PyErr_StackItem, previous_item);
+    CONSTANT(usize, RUNTIME_MAIN_THREAD_WORD, offsetof(_PyRuntimeState, main_thread) / sizeof(void *));
     CONSTANT(usize, EVAL_EVENTS, _PY_EVAL_EVENTS_MASK);
     SAME(u32, INTRINSIC_STOPITERATION_ERROR);
     SAME(u32, INTRINSIC_UNARY_POSITIVE);

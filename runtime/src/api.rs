@@ -21,6 +21,7 @@ unsafe extern "C" {
     pub safe static _Py_TrueStruct: u8;
     pub safe static _Py_FalseStruct: u8;
     pub safe static _Py_NotImplementedStruct: u8;
+    pub safe static _PyRuntime: u8;
     pub safe static _PySet_Dummy: Object;
     pub safe static Py_Version: u64;
     pub safe static _PyEval_BinaryOps: [Binary; 27];
@@ -43,6 +44,8 @@ unsafe extern "C" {
     pub safe fn PyInterpreterState_Main() -> Address;
     pub safe fn _PyInterpreterState_GetEvalFrameFunc(interpreter: Address) -> usize;
     pub safe fn _Py_HandlePending(thread: Thread) -> c_int;
+    pub safe fn PyGC_Disable() -> c_int;
+    pub safe fn PyGC_Enable() -> c_int;
     pub safe fn _PyEval_EvalFrameDefault(thread: Thread, frame: Frame, throw: c_int) -> Raises;
     pub safe fn _PyEval_FrameClearAndPop(thread: Thread, frame: Frame);
     pub safe fn _PyEvalFramePushAndInit(

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::layout::*;
-use crate::{Address, Frame, Global, Object, Owned, api};
+use crate::{Address, Frame, Global, Object, Owned, api, numbers};
 
 /// The running thread's `PyThreadState`.
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +13,34 @@ pub struct Thread(pub Address);
 /// Threads with less C stack than this stay in CPython: compiling needs room.
 const LEAST_STACK: usize = 1 << 20;
 
+/// Where CPython keeps the id of the one thread that runs signal handlers.
+static MAIN_THREAD: Global<Cell<Address>> = Global::new(Cell::new(Address::NULL));
+
+/// Finds that word by its value, since a patch release may move it.
+pub(crate) fn find_main_thread() -> Option<()> {
+    let words = (0..2 * RUNTIME_MAIN_THREAD_WORD).map(|index| Address::of(&api::_PyRuntime).word(index));
+    let find = |id: i128| words.clone().find(|word| i128::from(word.read::<u64>(0)) == id);
+    let from_another_thread = || {
+        let module = api::PyImport_ImportModule(c"_thread".as_ptr())?;
+        find(numbers::value(*module.attribute(c"_get_main_thread_ident")?.call(&[])?)?)
+    };
+    find(api::pthread_self() as i128).or_else(from_another_thread).map(|word| MAIN_THREAD.set(word))
+}
+
 impl Thread {
+    /// Runs C code that calls `PyErr_CheckSignals`, with signal handlers and the collector put off
+    /// until the next poll. `body` must be brief, and must neither run Python code nor give up the GIL.
+    #[inline(always)]
+    pub fn undisturbed<T>(body: impl FnOnce() -> T) -> T {
+        let (main_thread, collects) = (MAIN_THREAD.get().replace(0, 0u64), api::PyGC_Disable() != 0);
+        let result = body();
+        MAIN_THREAD.get().write(0, main_thread);
+        if collects {
+            api::PyGC_Enable();
+        }
+        result
+    }
+
     pub fn current() -> Self {
         api::PyThreadState_Get()
     }

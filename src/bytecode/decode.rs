@@ -1,7 +1,7 @@
 //! The decoder. Outside `runtime/`, only this file knows which CPython version it runs on.
 
 use backedge_runtime::code::CodeObject;
-use backedge_runtime::layout::{OPCODES, VERSION};
+use backedge_runtime::layout::{OPCODES, RESUME_PLACE, VERSION};
 use backedge_runtime::{Object, api, name, numbers, ops, records};
 use smallvec::{SmallVec, smallvec};
 
@@ -99,8 +99,8 @@ fn translate(code: CodeObject, opcode: &'static str, argument: u32, next: u32) -
     let after_iterator = |op| if ITERATOR_SLOTS == 2 { smallvec![op, Op::PushNull] } else { smallvec![op] };
     Some(smallvec![match opcode {
         "NOP" | "NOT_TAKEN" => Op::Nop,
-        // The low bits say where it stands; one after `yield from` or `await` answers nothing.
-        "RESUME" if argument & 3 < 2 => Op::Resume,
+        // The low bits say where it stands. Only at a start and after a plain yield does it answer.
+        "RESUME" if argument & RESUME_PLACE < 2 => Op::Resume,
         "RESUME" => Op::Nop,
         "POP_TOP" | "END_FOR" => Op::Pop,
         "POP_ITER" => return Some(smallvec![Op::Pop; ITERATOR_SLOTS as usize]),
