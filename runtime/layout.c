@@ -154,6 +154,7 @@ int main(void) {
     AT(FRAME_OWNER, _PyInterpreterFrame, owner);
     AT(FRAME_SLOTS, _PyInterpreterFrame, localsplus);
     SAME(u8, FRAME_OWNED_BY_GENERATOR);
+    SAME(u8, FRAME_OWNED_BY_INTERPRETER);
     AT(GENERATOR_EXCEPTION, PyGenObject, gi_exc_state);
     AT(GENERATOR_STATE, PyGenObject, gi_frame_state);
     AT(GENERATOR_FRAME, PyGenObject, gi_iframe);

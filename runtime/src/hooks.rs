@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyo3::ffi;
 
-use crate::code::CodeObject;
+use crate::code::{CodeObject, Definition};
 use crate::layout::*;
 use crate::{Address, Args, Frame, Global, Object, Owned, Raises, Thread, api, numbers};
 
@@ -88,6 +88,36 @@ extern "C" fn on_set_local_events(module: Object, args: Args, count: usize) -> R
     Some(result)
 }
 
+static SET_TRACE: Global<OnceCell<api::Binary>> = Global::new(OnceCell::new());
+
+/// Stands in for `sys.settrace`.
+extern "C" fn on_set_trace(module: Object, function: Object) -> Raises {
+    let result = SET_TRACE.get()?(module, function)?;
+    if function != Object::none() {
+        renew_opcode_tracing();
+    }
+    Some(result)
+}
+
+/// When two tools first share an event, CPython forgets who wanted each instruction of a code
+/// object. `Pdb.set_trace` asks for those before it shares any with backedge, and would stop late.
+fn renew_opcode_tracing() {
+    let renew = |frame: Object| {
+        if *frame.attribute(c"f_trace_opcodes")? == Object::bool(true)
+            && *frame.attribute(c"f_trace")? != Object::none()
+        {
+            for on in [false, true] {
+                api::status(api::PyObject_SetAttr(frame, crate::name!(c"f_trace_opcodes"), Some(Object::bool(on))))?;
+            }
+        }
+        Some(())
+    };
+    std::iter::successors(Thread::current().frame(), |frame| frame.address().read(FRAME_PREVIOUS))
+        .filter(|frame| frame.address().read::<u8>(FRAME_OWNER) < FRAME_OWNED_BY_INTERPRETER)
+        .filter_map(|frame| frame.address().read(FRAME_OBJECT))
+        .for_each(|frame| _ = api::quietly(renew(frame)));
+}
+
 const FUNCTION: i32 = std::mem::offset_of!(ffi::PyMethodDef, ml_meth) as i32;
 
 /// Makes a built-in function run `replacement`, and returns the C function that it ran before.
@@ -126,6 +156,13 @@ pub fn install(listener: Listener) -> bool {
         let original =
             monitoring.attribute(c"set_local_events").filter(|function| function.ty() == crate::types::builtin())?;
         let set_local_events = redirect(*original, on_set_local_events as extern "C" fn(Object, Args, usize) -> Raises);
+        let is_original = |function: &Object| {
+            function.ty() == crate::types::builtin()
+                && Definition::of(*function).is_some_and(|it| it.name() == "settrace")
+        };
+        if let Some(function) = api::PySys_GetObject(c"settrace".as_ptr()).filter(is_original) {
+            SET_TRACE.get_or_init(|| redirect(function, on_set_trace as api::Binary));
+        }
         INSTALLED.set(Installed { listener, monitoring, disable, set_local_events }).ok()
     };
     INSTALLED.get().is_some() || api::quietly(install()).is_some()
@@ -141,6 +178,7 @@ pub fn listen(on: bool) {
             .call(&[numbers::small_int(TOOL), *Owned::int(if on { JUMP | PY_START } else { 0 })?])
     };
     api::quietly(set());
+    renew_opcode_tracing();
 }
 
 /// Asks for the events of one code object, whether or not those of all code are on.
