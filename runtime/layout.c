@@ -91,6 +91,12 @@ int main(void) {
 
     AT(DICT_USED, PyDictObject, ma_used);
     AT(DICT_WATCHERS, PyDictObject, _ma_watcher_tag);
+    puts("/// The bit of the watcher that every module's dict has from 3.15. It looks only for lazy imports.");
+#ifdef MODULE_WATCHER_ID
+    CONSTANT(u8, LAZY_IMPORT_WATCHER, 1 << MODULE_WATCHER_ID);
+#else
+    CONSTANT(u8, LAZY_IMPORT_WATCHER, 0);
+#endif
     AT(DICT_KEYS, PyDictObject, ma_keys);
     AT(DICT_VALUES, PyDictObject, ma_values);
     AT(KEYS_LOG2_SIZE, PyDictKeysObject, dk_log2_size);
