@@ -117,7 +117,8 @@ def describe(expected: Outcome, got: Outcome) -> str:
     lines = zip_longest(expected.output.split("\n"), got.output.split("\n"), fillvalue="(nothing)")
     for number, (left, right) in enumerate(lines, 1):
         if left != right:
-            start = max(0, len(os.path.commonprefix([left, right])) - 70)
+            parting = next(i for i, (a, b) in enumerate(zip_longest(left, right)) if a != b)
+            start = max(0, parting - 70)
             near = slice(start, start + 160)
             return f"output line {number}\nexpected: {left[near]}\n     got: {right[near]}"
     return "the outputs agree"
