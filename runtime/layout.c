@@ -102,6 +102,7 @@ int main(void) {
     AT(KEYS_LOG2_SIZE, PyDictKeysObject, dk_log2_size);
     AT(KEYS_LOG2_INDEX_BYTES, PyDictKeysObject, dk_log2_index_bytes);
     AT(KEYS_KIND, PyDictKeysObject, dk_kind);
+    AT(KEYS_VERSION, PyDictKeysObject, dk_version);
     AT(KEYS_USABLE, PyDictKeysObject, dk_usable);
     AT(KEYS_ENTRY_COUNT, PyDictKeysObject, dk_nentries);
     AT(KEYS_INDICES, PyDictKeysObject, dk_indices);

@@ -111,10 +111,13 @@ def test_without_pid_only_the_first_process_writes(shell, method):
     assert "hot" not in functions
 
 
-def test_a_subinterpreter_runs_plain_and_says_why(shell):
-    source = "from concurrent import interpreters; interpreters.create().exec('print(6 * 7)')"
-    result = shell.python("-c", source, BACKEDGE="jit")
-    assert (result.returncode, result.stdout) == (0, "42\n")
+def test_a_subinterpreter_runs_plain_and_says_why_if_it_asks(shell):
+    source = "from concurrent import interpreters; interpreters.create().exec({!r})"
+    result = shell.python("-c", source.format("print(6 * 7)"), BACKEDGE="jit")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "42\n", "")
+
+    result = shell.python("-c", source.format("import backedge; backedge.enable()"))
+    assert result.returncode == 0
     assert result.stderr == "backedge: subinterpreters are not supported; running plain CPython\n"
 
 

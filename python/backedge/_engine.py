@@ -2,16 +2,28 @@
 
 import sys
 
-__all__ = ["loaded", "native"]
+__all__ = ["loaded", "native", "say_why_not"]
+
+_unsaid: list[object] = []
+
+
+def say_why_not() -> None:
+    """Says, once, why the extension is not loaded."""
+    while _unsaid:
+        print(f"backedge: {_unsaid.pop()}; running plain CPython", file=sys.stderr)
+
 
 try:
     from . import _native as native
 except ImportError as error:
     import _interpreters
 
-    in_main = _interpreters.get_current() == _interpreters.get_main()
-    reason = error if in_main else "subinterpreters are not supported"
-    print(f"backedge: {reason}; running plain CPython", file=sys.stderr)
     loaded = False
+    if _interpreters.get_current() == _interpreters.get_main():
+        _unsaid.append(error)
+        say_why_not()
+    else:
+        # Each subinterpreter inherits BACKEDGE. Only one that asks for itself gets an answer.
+        _unsaid.append("subinterpreters are not supported")
 else:
     loaded = True

@@ -23,6 +23,7 @@ INHERITED: Variables = {name: os.environ.get(name) for name in in_force()}
 def apply(variables: Variables) -> bool:
     """Put the variables in force, and return whether backedge is on now."""
     if not _engine.loaded:
+        _engine.say_why_not()
         return False
     on = _engine.native.apply(variables)
     # An inherited BACKEDGE=off would override a child's own enable(), so pass it on only if the

@@ -200,6 +200,27 @@ impl Type {
         self.python_method(name!(c"__init__")).filter(|_| simple)
     }
 
+    /// The Python `__new__`, if calling the type does no more than run it.
+    pub fn constructor(self) -> Option<Object> {
+        let is_simple = self.0.ty().inherits(types::metatype(), name!(c"__call__"))
+            && self.inherits(types::object(), name!(c"__init__"));
+        Self::unwrap_method(
+            self.lookup(name!(c"__new__")).filter(|found| is_simple && found.ty() == types::static_method())?,
+        )
+    }
+
+    /// The number of fields, if that `__new__` is the one that `collections.namedtuple` writes.
+    pub fn tuple_fields(self) -> Option<usize> {
+        let function = self.constructor().filter(|_| self.native_base() == types::tuple())?;
+        let (code, namespace) = (crate::code::CodeObject::of_function(function), function.read(FUNCTION_GLOBALS));
+        let name = dict::get(namespace, name!(c"__name__")).filter(|name| name.ty() == types::str())?;
+        let is_generated = name.text().starts_with("namedtuple_")
+            && code.names() == [name!(c"_tuple_new")]
+            && code.file() == "<string>";
+        (is_generated && dict::get(namespace, name!(c"_tuple_new")) == types::tuple().lookup(name!(c"__new__")))
+            .then(|| code.positional() - 1)
+    }
+
     /// The offset of an instance's inline values.
     pub fn inline_values(self) -> Option<i32> {
         self.has(INLINE_VALUES_FLAG).then(|| self.slots().tp_basicsize as i32)
@@ -267,8 +288,8 @@ impl Type {
     }
 
     /// Whether a failed numeric operator would go on to concatenate or repeat.
-    pub fn has_sequence_operators(self) -> bool {
-        !self.is_plain_class()
+    pub fn has_sequence_operators(self, adds_or_multiplies: bool) -> bool {
+        !self.is_plain_class() && (adds_or_multiplies || self.native_base() != types::tuple())
     }
 
     pub fn is_iterable(self) -> bool {

@@ -1,10 +1,10 @@
 //! Code objects and functions.
 
-use std::cell::Cell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::CStr;
-use std::marker::PhantomData;
 
 use pyo3::ffi;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::layout::*;
 use crate::{Address, Global, Object, Owned, Raises, api, hooks, name};
@@ -58,6 +58,12 @@ impl CodeObject {
 
     pub fn positional(self) -> usize {
         self.count(CODE_ARGUMENTS)
+    }
+
+    /// The length of its bytecode.
+    #[inline(always)]
+    pub fn units(self) -> u32 {
+        self.0.size() as u32
     }
 
     pub fn positional_only(self) -> usize {
@@ -148,53 +154,41 @@ pub fn private_namespace() -> Raises {
     Some(namespace)
 }
 
-/// Attaches a `T` to code objects. It is dropped when its code object is freed.
-/// It has its index among such data, and whether reading that directly has been seen to work.
-pub struct Attachment<T>(Global<Cell<isize>>, Global<Cell<bool>>, PhantomData<fn() -> T>);
+/// Keeps a `T` for each code object, until that is freed. There can be only one of these.
+///
+/// This does not use `co_extra`: CPython refuses to share code that has any with a subinterpreter,
+/// and calls every other extension's free function for it.
+pub struct Attachment<T>(Global<RefCell<FxHashMap<CodeObject, Box<T>>>>);
 
 impl<T: Default> Attachment<T> {
     pub const fn unregistered() -> Self {
-        Self(Global::new(Cell::new(-1)), Global::new(Cell::new(false)), PhantomData)
+        Self(Global::new(RefCell::new(FxHashMap::with_hasher(FxBuildHasher))))
     }
 
-    /// Claims one of the interpreter's slots for such data. False if none is left.
-    pub fn register(&self) -> bool {
-        extern "C" fn free<T>(data: Address) {
-            if data != Address::NULL {
-                // SAFETY: `get` made this box, and CPython hands it back once.
-                let data = unsafe { Box::from_raw(std::ptr::with_exposed_provenance_mut::<T>(data.0)) };
-                hooks::contain_panic(|| drop(data));
+    /// Claims one of the interpreter's code watchers. False if none is left.
+    pub fn register(&'static self) -> bool {
+        type Forget = Box<dyn Fn(CodeObject)>;
+        static FORGET: Global<OnceCell<Forget>> = Global::new(OnceCell::new());
+        extern "C" fn notify(event: i32, code: Object) -> i32 {
+            const DESTROY: i32 = 1;
+            if let Some(forget) = FORGET.get().filter(|_| event == DESTROY) {
+                hooks::contain_panic(|| forget(CodeObject(code)));
             }
+            0
         }
-        if self.0.get() < 0 {
-            self.0.set(api::PyUnstable_Eval_RequestCodeExtraIndex(free::<T>));
-        }
-        self.0.get() >= 0
+        let forget = |code| {
+            let data = self.0.borrow_mut().remove(&code);
+            drop(data);
+        };
+        FORGET.get().is_some()
+            || api::quietly(api::status(api::PyCode_AddWatcher(notify))).is_some()
+                && FORGET.set(Box::new(forget)).is_ok()
     }
 
     /// The code's data, which lives as long as the code does.
-    #[inline(always)]
+    #[inline]
     pub fn get<'a>(&self, code: CodeObject) -> Option<&'a T> {
-        self.1.get().then(|| self.read(code)).flatten().or_else(|| self.get_or_attach(code))?.slice(1).first()
-    }
-
-    /// CPython keeps such data in an array, after its length.
-    #[inline(always)]
-    fn read(&self, code: CodeObject) -> Option<Address> {
-        let extras = Some(code.0.read::<Address>(CODE_EXTRAS))
-            .filter(|&extras| extras != Address::NULL && self.0.get() < extras.read(0))?;
-        Some(extras.word(1 + self.0.get() as usize).read(0)).filter(|&data| data != Address::NULL)
-    }
-
-    fn get_or_attach(&self, code: CodeObject) -> Option<Address> {
-        let mut data = Address::NULL;
-        api::PyUnstable_Code_GetExtra(code.0, self.0.get(), &mut data);
-        if data == Address::NULL {
-            data = Address(Box::into_raw(Box::<T>::default()).expose_provenance());
-            api::quietly(api::status(api::PyUnstable_Code_SetExtra(code.0, self.0.get(), data)))?;
-            self.1.set(self.read(code) == Some(data));
-        }
-        Some(data)
+        Address::of::<T>(self.0.try_borrow_mut().ok()?.entry(code).or_default()).slice(1).first()
     }
 }
 
@@ -284,7 +278,7 @@ pub fn builtin(name: &CStr) -> Option<Object> {
 /// Whether nobody has replaced the C function that calls `function`.
 #[inline]
 pub fn is_called_normally(function: Object) -> bool {
-    static NORMAL: Global<std::cell::OnceCell<Option<usize>>> = Global::new(std::cell::OnceCell::new());
+    static NORMAL: Global<OnceCell<Option<usize>>> = Global::new(OnceCell::new());
     let fresh = || {
         Some(
             api::quietly(api::PyFunction_New(function.read(FUNCTION_CODE), function.read(FUNCTION_GLOBALS)))?

@@ -148,6 +148,38 @@ impl Keys {
         Address(self.0.offset(KEYS_INDICES).0 + (1 << self.0.read::<u8>(KEYS_LOG2_INDEX_BYTES)))
     }
 
+    /// Whether each entry has a hash before its key.
+    #[inline(always)]
+    fn is_general(self) -> bool {
+        self.0.read::<u8>(KEYS_KIND) == DICT_KEYS_GENERAL
+    }
+
+    /// The address of an entry's key, which its value follows.
+    #[inline(always)]
+    fn entry(self, index: usize) -> Address {
+        self.entries().word(if self.is_general() { index * 3 + 1 } else { index * 2 })
+    }
+
+    /// The places in the index where an entry with this hash can be, in order.
+    #[inline(always)]
+    fn places<Index>(self, hash: isize) -> impl Iterator<Item = Address> {
+        let mask = (1usize << self.0.read::<u8>(KEYS_LOG2_SIZE)) - 1;
+        let (mut position, mut perturb) = (hash as usize & mask, hash as usize);
+        std::iter::repeat_with(move || {
+            let place = Address(self.0.offset(KEYS_INDICES).0 + position * size_of::<Index>());
+            perturb >>= 5;
+            position = position.wrapping_mul(5).wrapping_add(perturb + 1) & mask;
+            place
+        })
+    }
+
+    #[inline(always)]
+    fn claim_index<Index: Into<i64>>(self, hash: isize, entry: Index) {
+        if let Some(free) = self.places::<Index>(hash).find(|place| place.read::<Index>(0).into() < 0) {
+            free.write(0, entry);
+        }
+    }
+
     /// The entry of `key`: the address of its key, which its value follows.
     #[inline(always)]
     fn find(self, key: impl Key, hash: isize) -> Option<Option<Address>> {
@@ -161,27 +193,20 @@ impl Keys {
 
     #[inline(always)]
     fn probe<Index: Into<i64>>(self, key: impl Key, hash: isize) -> Option<Option<Address>> {
-        let (indices, entries) = (self.0.offset(KEYS_INDICES).0, self.entries());
-        let mask = (1usize << self.0.read::<u8>(KEYS_LOG2_SIZE)) - 1;
-        let general = self.0.read::<u8>(KEYS_KIND) == DICT_KEYS_GENERAL;
-        let (mut position, mut perturb) = (hash as usize & mask, hash as usize);
-        loop {
-            let index: i64 = Address(indices + position * size_of::<Index>()).read::<Index>(0).into();
-            if index >= 0 {
-                let entry = entries.word(if general { index as usize * 3 + 1 } else { index as usize * 2 });
-                let stored: Object = entry.read(0);
-                if key.is(stored)
-                    || if general { entry.read::<isize>(-8) } else { stored.read(STR_HASH) } == hash
-                        && key.equals(stored)?
-                {
-                    return Some(Some(entry));
-                }
-            } else if index == -1 {
-                return Some(None);
+        for index in self
+            .places::<Index>(hash)
+            .map(|place| place.read::<Index>(0).into())
+            .take_while(|&index| index != -1)
+            .filter(|&index| index >= 0)
+        {
+            let entry = self.entry(index as usize);
+            let stored: Object = entry.read(0);
+            let stored_hash = || if self.is_general() { entry.read::<isize>(-8) } else { stored.read(STR_HASH) };
+            if key.is(stored) || stored_hash() == hash && key.equals(stored)? {
+                return Some(Some(entry));
             }
-            perturb >>= 5;
-            position = position.wrapping_mul(5).wrapping_add(perturb + 1) & mask;
         }
+        Some(None)
     }
 }
 
@@ -248,11 +273,28 @@ pub extern "C" fn find_items<const SET: bool, const INTS: bool>(items: Args, tab
     }
 }
 
-/// Adds a key that `find` has just reported absent. Returns whether it could.
+/// Adds a key that `find` has just reported absent, to a dict that nobody watches. Returns whether it could.
 pub extern "C" fn insert(dict: Object, key: Object, value: Object) -> u64 {
-    key.hash()
-        .is_some_and(|hash| api::quietly(api::status(api::_PyDict_SetItem_KnownHash(dict, key, value, hash))).is_some())
-        .into()
+    let (keys, Some(hash)) = (Keys(table(dict)), key.hash()) else { return 0 };
+    if is_full(dict) || !keys.is_general() && key.ty() != types::str() {
+        return api::quietly(api::status(api::_PyDict_SetItem_KnownHash(dict, key, value, hash))).is_some().into();
+    }
+    let count: usize = keys.0.read(KEYS_ENTRY_COUNT);
+    match keys.0.read::<u8>(KEYS_LOG2_SIZE) {
+        ..8 => keys.claim_index(hash, count as i8),
+        8..16 => keys.claim_index(hash, count as i16),
+        16.. => keys.claim_index(hash, count as i32),
+    }
+    let entry = keys.entry(count);
+    if keys.is_general() {
+        entry.write(-8, hash);
+    }
+    entry.write(0, [key.own(), value.own()]);
+    keys.0.write(KEYS_VERSION, 0u32);
+    keys.0.write(KEYS_ENTRY_COUNT, count + 1);
+    keys.0.write(KEYS_USABLE, keys.0.read::<usize>(KEYS_USABLE) - 1);
+    dict.write(DICT_USED, dict.read::<usize>(DICT_USED) + 1);
+    1
 }
 
 /// Adds a key that `find_object` has just reported absent. Returns whether it could.
@@ -322,6 +364,12 @@ pub fn is_full(dict: Object) -> bool {
     table(dict).read::<isize>(KEYS_USABLE) <= 0
 }
 
+/// Whether this stands, from 3.15, for an import that reading it as a global carries out.
+#[inline(always)]
+pub fn is_lazy_import(value: Object) -> bool {
+    cfg!(Py_3_15) && value.ty().is_permanent() && value.ty().raw_name() == b"lazy_import"
+}
+
 /// What happened to a watched dict.
 #[derive(Clone, Copy)]
 pub enum Change {
@@ -339,8 +387,9 @@ static WATCHER: Global<Cell<Option<(i32, Listener)>>> = Global::new(Cell::new(No
 /// Has `listener`, which is the same on every call, told of each change before it is made.
 /// False if the dict is not an ordinary one, or no watcher is left.
 pub fn watch(dict: Object, listener: Listener) -> bool {
-    extern "C" fn notify(event: i32, dict: Object, key: Option<Object>, _: Option<Object>) -> i32 {
+    extern "C" fn notify(event: i32, dict: Object, key: Option<Object>, value: Option<Object>) -> i32 {
         let change = match (event, key) {
+            _ if value.is_some_and(is_lazy_import) => Change::Replaced,
             (0, Some(key)) => Change::Added(key),
             (1, Some(key)) => Change::Modified(key),
             (2, Some(key)) => Change::Deleted(key),
@@ -368,9 +417,9 @@ pub fn has_other_watchers(dict: Object) -> bool {
 /// The index of the next entry of a dict at or after `position`, or -1.
 pub extern "C" fn next_entry(dict: Object, position: usize) -> isize {
     let keys = Keys(table(dict));
-    let general = usize::from(keys.0.read::<u8>(KEYS_KIND) == DICT_KEYS_GENERAL);
-    let used = |&index: &usize| keys.entries().word(index * (2 + general) + general).read::<usize>(8) != 0;
-    (position..keys.0.read(KEYS_ENTRY_COUNT)).find(used).map_or(-1, |index| index as isize)
+    (position..keys.0.read(KEYS_ENTRY_COUNT))
+        .find(|&index| keys.entry(index).read::<usize>(8) != 0)
+        .map_or(-1, |index| index as isize)
 }
 
 /// The index of the next item of a set at or after `position`, or -1.

@@ -209,13 +209,16 @@ impl Frame {
     }
 
     /// From 3.15, CPython steps some sequences by an index above them on the stack. This turns
-    /// the pair at `depth` into the iterator and null that it also accepts.
+    /// the pair at `depth` into the iterator and null that it also accepts. An iterator that the
+    /// stack only borrows gets a reference, so that its count tells whether anyone else has it.
     pub fn make_iterator_real(self, depth: usize) -> Option<()> {
         if let Some(index) = self.peek(depth - 1).as_integer() {
             let iterator = api::PyObject_GetIter(self.peek(depth).object()?)?;
             iterator.write(SEQUENCE_ITERATOR_INDEX, index);
             self.replace(self.height() - depth, Slot::NULL);
             self.replace(self.height() - depth - 1, iterator.into());
+        } else if self.peek(depth).0 & UNCOUNTED != 0 {
+            self.replace(self.height() - depth - 1, self.peek(depth).duplicate());
         }
         Some(())
     }

@@ -120,12 +120,12 @@ fn renew_opcode_tracing() {
 
 const FUNCTION: i32 = std::mem::offset_of!(ffi::PyMethodDef, ml_meth) as i32;
 
-/// Makes a built-in function run `replacement`, and returns the C function that it ran before.
-/// Nothing else about it changes.
+/// Makes a built-in function or method run `replacement`, and returns the C function that it ran
+/// before. Nothing else about it changes.
 pub(crate) fn redirect<F>(builtin: Object, replacement: F) -> F {
-    let copy =
-        Address::of(Box::leak(Box::new(Cell::new(builtin.read::<Address>(BUILTIN_DEF).read::<ffi::PyMethodDef>(0)))));
-    builtin.write(BUILTIN_DEF, copy);
+    let field = if builtin.ty() == crate::types::builtin() { BUILTIN_DEF } else { DESCRIPTOR_DEF };
+    let copy = Address::of(Box::leak(Box::new(Cell::new(builtin.read::<Address>(field).read::<ffi::PyMethodDef>(0)))));
+    builtin.write(field, copy);
     copy.replace(FUNCTION, replacement)
 }
 

@@ -124,8 +124,30 @@ helpers! {
     fn call(a, count) { vectorcall(a, count, None) }
     /// As `call`, followed by the names of the last arguments.
     fn call_with_keywords(a, count) { vectorcall(a, count, Some(a.at(count + 2))) }
-    /// The operands are a callable, null, an exact tuple, and a dict or null.
-    fn call_unpacked(a, _) { api::PyObject_Call(a.at(0), a.at(2), a.optional(3)) }
+    /// The operands are a callable, null, an exact tuple or list, and a dict or null.
+    fn call_unpacked(a, _) {
+        let arguments = if a.at(2).ty() == types::list() { Owned::tuple(a.at(2).list_items())? } else { a.at(2).own() };
+        api::PyObject_Call(a.at(0), *arguments, a.optional(3))
+    }
+}
+
+/// Whether CPython could take long over this number or text, or hand it to its `_pylong` module.
+#[inline(always)]
+pub fn is_huge(object: Object) -> bool {
+    const DIGITS: i64 = 300;
+    const CHARACTERS: usize = 6000;
+    object.ty() == types::int() && object.read::<i64>(INT_TAG) >> crate::numbers::TAG_COUNT_SHIFT > DIGITS
+        || object.ty() == types::str() && object.size() > CHARACTERS
+}
+
+/// Runs a helper that changes nothing, and whose only way to run Python code is to answer signals,
+/// as `repr` and long multiplication do. It declines huge values, by returning null and raising nothing.
+pub extern "C" fn undisturbed(operands: Args, count: usize, helper: Helper, immediate: usize) -> Raises {
+    let holds_huge = |operand: Object| {
+        is_huge(operand) || operand.ty() == types::tuple() && operand.tuple_items().iter().copied().any(is_huge)
+    };
+    (!(0..count).filter_map(|index| operands.optional(index)).any(holds_huge)).then_some(())?;
+    Thread::undisturbed(|| helper(operands, immediate)).filter(|result| !is_huge(**result))
 }
 
 fn undefined(name: Object) -> Raises {

@@ -3,6 +3,7 @@
 //!
 //! Most of these structs are private to CPython's C files. The self-check verifies them.
 
+use crate::frame::Generator;
 use crate::layout::*;
 use crate::numbers::allocated;
 use crate::{Object, Owned, Raises, Type, api, numbers, types};
@@ -94,15 +95,29 @@ pub fn is_builtin_iterator(class: Type) -> bool {
     class == types::range_iterator() || fields(class).is_some()
 }
 
-/// About how many more items an iterator will give, if it is of a kind that knows.
+/// About how many more items an iterator or a sequence will give, if it is of a kind that knows.
 pub fn remaining(iterator: Object) -> Option<u64> {
+    remaining_within(iterator, 6)
+}
+
+/// The same, looking through at most this many iterators over others.
+fn remaining_within(iterator: Object, depth: u8) -> Option<u64> {
+    let remaining = |source| remaining_within(source, depth.checked_sub(1)?);
     let class = iterator.ty();
     let object = |field: Field| iterator.read::<Option<Object>>(field.offset);
     let size = |offset: i32| iterator.read::<i64>(offset).max(0) as u64;
     if class == types::range_iterator() {
         Some(size(RANGE_ITERATOR_LEFT))
+    } else if class == types::list() || class == types::tuple() || class == types::range() {
+        api::quietly(u64::try_from(api::PyObject_Size(iterator)).ok())
     } else if class == types::list_reverse_iterator() {
         Some(size(INDEX.offset))
+    } else if class == types::generator() {
+        // A suspended generator expression has its source at the bottom of its stack.
+        let frame = Some(Generator(iterator)).filter(|generator| generator.can_resume())?.frame();
+        let is_expression = frame.code().local_names().first() == Some(&crate::name!(c".0"));
+        let source = frame.slot(if frame.height() > frame.code().locals() { frame.code().locals() } else { 0 });
+        remaining(is_expression.then(|| source.object())??)
     } else if class == types::enumerate() {
         remaining(object(SOURCE)?)
     } else if class == types::zip() {

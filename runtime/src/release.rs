@@ -110,10 +110,13 @@ fn simple_values(object: Object) -> Option<Address> {
 
 #[inline(always)]
 fn is_inert(object: Object) -> bool {
-    let is_leaf = |object: &Object| object.ty().is_leaf();
-    is_leaf(&object)
+    // C code may hold a tuple that it has not filled.
+    let items = || object.address().offset(TUPLE_ITEMS).slice::<Option<Object>>(object.size());
+    object.ty().is_leaf()
         || object.is_immortal()
-        || object.ty() == types::tuple() && object.size() <= 4 && object.tuple_items().iter().all(is_leaf)
+        || object.ty() == types::tuple()
+            && object.size() <= 4
+            && items().iter().flatten().all(|item| item.ty().is_leaf())
 }
 
 /// Lowers reference counts as freeing would, to find what else would die, and then restores them.

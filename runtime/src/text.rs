@@ -15,6 +15,10 @@ pub fn is_ascii(text: Object) -> bool {
     state(text) & STR_ASCII_BIT != 0
 }
 
+pub fn is_interned(text: Object) -> bool {
+    state(text) & STR_INTERNED_BITS != 0
+}
+
 /// Bytes per character.
 #[inline(always)]
 pub fn width(text: Object) -> usize {

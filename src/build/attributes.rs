@@ -96,6 +96,7 @@ impl Builder<'_> {
                     }
                 }
             }
+            (Attribute::TupleItem(index), Some((Kind::NamedTuple, fields))) => *fields.get(index + 1)?,
             (Attribute::TupleItem(index), _) => {
                 let tuple = self.object(owner);
                 let (len, index) = (self.size(tuple, Memory::NONE), self.int_constant(index as i128));
@@ -138,6 +139,10 @@ impl Builder<'_> {
                 || class.is_leaf()
                 || arrays::family(class).is_some() && ["shape", "size", "ndim"].contains(&&*name.text())
         });
+        // The instance's dict could be the globals.
+        if class.instances_have_dict() {
+            self.write_back_globals();
+        }
         is_quiet.then(|| self.attempt_operation(Operation::LoadAttribute(name), Known::ANYTHING))?
     }
 

@@ -23,6 +23,11 @@ impl Builder<'_> {
         let (name, count) = (definition.name(), arguments.count);
         let result = match &**origin {
             _ if class == types::method_descriptor() => return self.call_descriptor(*definition, origin, arguments),
+            "builtins"
+                if name == "sorted" && count == 2 && arguments.names == [name!(c"reverse")] && self.is_leaf(1) =>
+            {
+                self.guard_plain(2).and_then(|()| self.attempt_call(Memory::NONE))
+            }
             _ if !arguments.names.is_empty() => return None,
             "builtins"
                 if name == "len"
@@ -47,6 +52,13 @@ impl Builder<'_> {
     pub(super) fn attempt_call(&mut self, memory: Memory) -> Option<Val> {
         let Bytecode::Call { count, keywords } = self.state.top().instruction().op else { return None };
         let mut args = self.objects(self.operands);
+        if memory == Memory::NONE {
+            let helper = if keywords { ops::call_with_keywords } else { ops::call };
+            return Some(Val::Object(
+                self.attempt_undisturbed(helper, count as usize, args.to_vec())?,
+                Known::ANYTHING,
+            ));
+        }
         args.push(self.word(count.into()));
         let callee = if keywords { helper!(ops::call_with_keywords, Object) } else { helper!(ops::call, Object) };
         Some(Val::Object(self.attempt(callee.with_array(self.operands).writing(memory), &args)?, Known::ANYTHING))
@@ -236,6 +248,8 @@ impl Builder<'_> {
                 || from.is_deque()
         };
         let is_quiet = match () {
+            // With two arguments, a complex one is deprecated, and the warning runs Python code.
+            _ if class == types::complex() && count == 2 => (0..2).all(|depth| self.class(depth).is_some_and(is_real)),
             _ if class.is_leaf() => self.are_leaves((0..count).collect()) && (class != types::str() || count < 2),
             _ if class == types::list() || class == types::tuple() => count == 0 || from.is_some_and(copies),
             _ if class == types::set() || class == types::frozenset() => {
@@ -247,6 +261,10 @@ impl Builder<'_> {
             }
             _ => class == types::dict() && count == 0,
         };
+        // The dict could be the globals.
+        if from == Some(types::dict_values()) || from == Some(types::dict_items()) {
+            self.write_back_globals();
+        }
         let (object, _) = is_quiet.then(|| self.attempt_call(Memory::NONE))??.reference()?;
         Some(Val::Object(object, Known::of(class)))
     }

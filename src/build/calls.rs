@@ -83,6 +83,18 @@ impl Builder<'_> {
         val.reference().map(|(object, _)| object)
     }
 
+    /// A call with `*` alone, of a tuple whose length is known, is an ordinary one.
+    pub(super) fn call_unpacked(&mut self) -> Option<()> {
+        (self.peek_nullable(0) == Val::Null
+            && self.is_class(1, types::tuple())
+            && self.class(3) == Some(types::function()))
+        .then_some(())?;
+        let (function, tuple) = (self.peek(3), self.peek(1));
+        let given = self.items_of(tuple)?;
+        let code = self.code_of(function, types::function())?;
+        self.invoke(function, &code, &given, &[], Link::Call, self.operands)
+    }
+
     /// Whether the entry above the callable is a first argument, and not null.
     fn has_receiver(&mut self) -> Option<bool> {
         let depth = self.operands - 2;
@@ -175,11 +187,28 @@ impl Builder<'_> {
     }
 
     fn construct(&mut self, class: Type, arguments: Arguments) -> Option<()> {
+        if let Some(fields) = class
+            .tuple_fields()
+            .filter(|&fields| fields == arguments.count && arguments.names.is_empty() && !class.has_finalizer())
+        {
+            return self.construct_named_tuple(class, fields);
+        }
         let initializer = class.initializer().filter(|_| !class.has_finalizer())?;
         let (class_object, mut given) = (self.peek(self.operands - 1), self.arguments_of(arguments));
         self.expect(class_object, class.0.ty())?;
         given.insert(0, self.new_virtual(Kind::Instance(SmallVec::new()), class, &[class_object]));
         self.call_method(initializer, &given, arguments.names, Link::Initialize, self.operands)
+    }
+
+    fn construct_named_tuple(&mut self, class: Type, count: usize) -> Option<()> {
+        let mut fields = self.peek_all(count);
+        let (class_object, constructor) = (self.peek(self.operands - 1), class.constructor()?);
+        self.expect(class_object, class.0.ty())?;
+        let function = self.constant(constructor, false);
+        self.constant_code(function, constructor)?;
+        fields.insert(0, class_object);
+        let tuple = self.new_virtual(Kind::NamedTuple, class, &fields);
+        self.give(self.operands, tuple)
     }
 
     /// Runs the routine of the prelude that stands in for a builtin, if this site has one.

@@ -9,7 +9,7 @@ use backedge_runtime::{Object, Type, types};
 use super::Builder;
 use super::value::{Boxed, Known, Number, Val};
 use crate::code::{Observed, Seen};
-use crate::ir::{Kind, Memory, Reason, Value, Width};
+use crate::ir::{Memory, Reason, Value, Width};
 
 impl Builder<'_> {
     /// What the profile has seen `depth` below the top of the stack.
@@ -109,7 +109,7 @@ impl Builder<'_> {
         match val {
             Val::Virtual(id) => {
                 let (class, fields) = (self.state.virtuals[id].class, self.state.virtuals[id].fields.clone());
-                if matches!(self.state.virtuals[id].kind, Kind::Instance(_)) {
+                if self.state.virtuals[id].kind.starts_with_class() {
                     let class_object = self.object(fields[0]);
                     let is_unchanged = self.is_version(class_object, class)?;
                     self.guard(is_unchanged, true, Reason::Type);

@@ -18,6 +18,7 @@ use crate::ir::{Cell, IntOp, Kind, Memory, Op, Place, Reason, Value, Width};
 
 /// A real generator that has been seen to resume in more places than this is not inlined.
 const MAX_RESUMPTIONS: usize = 6;
+const MAX_RECURSION: u32 = 3;
 
 const _: () = assert!(GENERATOR_SUSPENDED == GENERATOR_CREATED + 1 && GENERATOR_DELEGATING == GENERATOR_CREATED + 2);
 
@@ -61,7 +62,16 @@ impl Builder<'_> {
         if state == GENERATOR_CLEARED {
             return self.can_end().then(|| self.finish_step(None))?;
         }
-        let code = Some(self.learnt.generators[code].clone()).filter(|code| self.may_inline(code))?;
+        let code = Some(self.learnt.generators[code].clone()).filter(|code| self.is_worth_inlining(code))?;
+        // A recursive generator is inlined as deep as it has been seen to go, if that is not deep.
+        let (copies, (_, deepest)) = (self.copies_of(&code), code.nesting.get());
+        (copies == 0
+            || deepest <= MAX_RECURSION && self.site().distrust.get() == 0 && !Rc::ptr_eq(&code, self.start.code))
+        .then_some(())?;
+        if copies >= deepest.max(1) {
+            self.leave(Reason::Rare);
+            return None;
+        }
         self.guard_recursion();
         let object = &mut self.state.virtuals[id];
         let slots = object.fields.drain(1..).map(Slot::Dirty).collect();

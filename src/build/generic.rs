@@ -3,18 +3,18 @@
 use std::rc::Rc;
 
 use backedge_runtime::layout::{FRAME_INSTRUCTION, FRAME_OBJECT};
-use backedge_runtime::{Address, native, ops, release};
+use backedge_runtime::{Address, native, ops, release, types};
 use smallvec::SmallVec;
 
 use super::Builder;
 use super::state::{At, Slot};
 use super::value::{Known, Val};
-use crate::bytecode::{Handler, Op as Bytecode, Operation, Pc};
+use crate::bytecode::{Binary, Handler, Op as Bytecode, Operation, Pc};
 use crate::code::Site;
 use crate::ir::{Callee, Consumes, Memory, Op, Reason, Rep, Value};
 
 /// What a generic operation costs beyond CPython's own, in instructions of CPython.
-const GENERIC_COST: i64 = 3;
+const GENERIC_COST: i64 = 6;
 /// And what leaving native code does.
 const EXIT_COST: i64 = 60;
 /// An instruction that runs this much less often than its function is left to the interpreter, if
@@ -31,7 +31,9 @@ impl Builder<'_> {
                     if keywords { helper!(ops::call_with_keywords, Object) } else { helper!(ops::call, Object) };
                 self.generic_call(helper, count as usize + 2 + usize::from(keywords), count as usize, "a call")
             }
-            Bytecode::CallUnpacked if self.is_class(1, backedge_runtime::types::tuple()) => {
+            Bytecode::CallUnpacked
+                if self.class(1).is_some_and(|class| class == types::tuple() || class == types::list()) =>
+            {
                 self.generic_call(helper!(ops::call_unpacked, Object), 4, 0, "a call with `*`")
             }
             Bytecode::Raise
@@ -336,15 +338,36 @@ impl Builder<'_> {
             .then(|| self.checked(Op::Call(callee), args, Reason::Raised))
     }
 
+    /// The same for a helper that changes nothing at all, but may call `PyErr_CheckSignals`.
+    pub(super) fn attempt_undisturbed(
+        &mut self,
+        helper: ops::Helper,
+        immediate: usize,
+        mut args: Vec<Value>,
+    ) -> Option<Value> {
+        (!self.site().has_seen_huge()).then_some(())?;
+        let callee = helper!(ops::undisturbed, Object).with_array(args.len());
+        args.extend([args.len(), helper as usize, immediate].map(|word| self.word(word as i64)));
+        self.attempt(callee, &args)
+    }
+
     /// An operation whose helper, on these operands, runs no Python code and changes nothing.
     pub(super) fn attempt_operation(&mut self, operation: Operation, known: Known) -> Option<()> {
         let (signature, count) = (operation.signature(), operation.signature().operands as usize);
         let mut args = self.objects(count);
-        args.push(self.word(signature.immediate as i64));
-        let result = self.attempt(
-            Callee::new(signature.description, signature.helper as usize, Rep::Object).with_array(count),
-            &args,
-        )?;
+        let answers_signals = match operation {
+            Operation::Binary(op, _) => {
+                matches!(op, Binary::Multiply | Binary::FloorDivide | Binary::Divide | Binary::Modulo | Binary::Power)
+            }
+            _ => matches!(operation, Operation::Format | Operation::FormatWithSpec | Operation::Convert(_)),
+        };
+        let result = if answers_signals {
+            self.attempt_undisturbed(signature.helper, signature.immediate, args.to_vec())?
+        } else {
+            args.push(self.word(signature.immediate as i64));
+            let callee = Callee::new(signature.description, signature.helper as usize, Rep::Object);
+            self.attempt(callee.with_array(count), &args)?
+        };
         self.give(count - signature.kept as usize, Val::Object(result, known))
     }
 }

@@ -30,6 +30,15 @@ pub fn stop_iteration() -> Type {
 impl Builder<'_> {
     /// Whether to inline the function, or a step of the generator, that has this code.
     pub(super) fn may_inline(&self, code: &Rc<Code>) -> bool {
+        self.copies_of(code) == 0 && self.is_worth_inlining(code)
+    }
+
+    /// How many of the frames run this code.
+    pub(super) fn copies_of(&self, code: &Rc<Code>) -> u32 {
+        self.state.frames.iter().filter(|frame| Rc::ptr_eq(&frame.code, code)).count() as u32
+    }
+
+    pub(super) fn is_worth_inlining(&self, code: &Rc<Code>) -> bool {
         if code.is_hidden() {
             return true;
         }
@@ -42,7 +51,6 @@ impl Builder<'_> {
             && !self.learnt.is_too_large_to_inline
             && !self.learnt.not_inlined.contains(&Rc::as_ptr(code))
             && self.depth() < MAX_INLINING_DEPTH
-            && !self.state.frames.iter().any(|frame| Rc::ptr_eq(&frame.code, code))
     }
 
     /// Exits unless CPython could push one more frame on those that are inlined.

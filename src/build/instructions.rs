@@ -127,7 +127,8 @@ impl Builder<'_> {
                 self.done(1)
             }
             Op::Operation(operation) => self.operation(operation),
-            Op::Reraise(_) | Op::CallUnpacked | Op::Unpack { .. } | Op::Unsupported(_) => None,
+            Op::CallUnpacked => self.call_unpacked(),
+            Op::Reraise(_) | Op::Unpack { .. } | Op::Unsupported(_) => None,
         }
     }
 

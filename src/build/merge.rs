@@ -127,6 +127,9 @@ impl Builder<'_> {
             let mut observed = seen[0].clone();
             observed.ints =
                 seen.iter().filter_map(|observed| observed.ints).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+            // What a loop carries round tends to grow, and one wider unboxing costs nothing.
+            observed.ints =
+                observed.ints.map(|(low, high)| (low, if high < 1 << 12 { high } else { high.max(i64::MAX.into()) }));
             // Before its first iteration the variable may be of another type, which is then known.
             if let val @ Val::Object(_, Known { constant: None, .. }) = self.read(self.local(local), true)
                 && let Some(val) = self.expect(val, class)
@@ -161,7 +164,11 @@ impl Builder<'_> {
                 self.arrive_late(&key, &merged);
                 self.merged.insert(key, merged);
             }
-            None => self.waiting.entry(key).or_default().push(Path { block: self.block, state: self.state.clone() }),
+            None => self
+                .waiting
+                .entry(key)
+                .or_default()
+                .push(Path { block: self.block, state: std::mem::take(&mut self.state) }),
         }
         self.end();
     }
@@ -204,16 +211,21 @@ impl Builder<'_> {
         let learnt = self.learnt.templates.get(&key).cloned();
         self.switch_to(arrivals.pop().expect("somebody is waiting"));
         let is_open = learnt.is_some() || self.loop_here().is_some() && self.state.top().peeling.is_none();
-        let mut template = join(&self.state, &self.state, false);
+        let mut template = self.state.clone();
         if arrivals.is_empty() && !is_open {
             self.merged.insert(key, Merged { template, block: None });
             return;
         }
         arrivals.push(Path { block: self.block, state: std::mem::take(&mut self.state) });
-        let mut changed = true;
+        let (mut changed, mut is_first) = (true, true);
         while std::mem::take(&mut changed) {
-            template = arrivals.iter().fold(template, |template, arrival| join(&template, &arrival.state, false));
-            template = learnt.as_ref().map_or(template.clone(), |learnt| join(learnt, &template, false));
+            // The template starts as the last arrival. It is joined with itself only if it has to be.
+            let others = &arrivals[..arrivals.len()
+                - usize::from(std::mem::take(&mut is_first) && (arrivals.len() > 1 || learnt.is_some()))];
+            template = others.iter().fold(template, |template, arrival| join(&template, &arrival.state, false));
+            if let Some(learnt) = &learnt {
+                template = join(learnt, &template, false);
+            }
             self.on_each(&mut arrivals, |builder| changed |= builder.conform(&template));
         }
         let mut columns: Vec<Vec<Value>> = Vec::new();

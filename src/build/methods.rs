@@ -6,7 +6,7 @@ use backedge_runtime::{Owned, Type, ops, sequences, text, types};
 use super::Builder;
 use super::calls::Arguments;
 use super::state::Slot;
-use super::value::{Known, Range, Val};
+use super::value::{Int, Known, Range, Val};
 use crate::ir::{Callee, Memory, Reason, Rep, Value};
 
 /// Stands for the state of a random generator, which nothing else reads.
@@ -93,6 +93,11 @@ impl Builder<'_> {
                 let dict = self.peek(0);
                 Some(self.new_record(view, &[dict]))
             }
+            ("int", "bit_length", 0) if let Some(int) = self.int(0) => {
+                let raw =
+                    self.call(helper!(backedge_runtime::numbers::bit_length, Word).reading(Memory::NONE), &[int.raw]);
+                Some(self.new_int(Int { raw, range: Range(0, 64) }))
+            }
             ("set", "add", 1) => return self.add_to_set(1, &|builder| builder.give(builder.operands, none)),
             ("set", "discard" | "remove", 1) => return self.remove_from_set(name == "remove"),
             ("str", _, 0) if let Some(flag) = self.character_test(name) => Some(Val::Bool(flag)),
@@ -101,7 +106,7 @@ impl Builder<'_> {
                 .filter(|&items| items == types::list() || items == types::tuple())
                 .and_then(|_| self.text_method(definition, class, 1)),
             ("str", ..) if self.are_leaves((0..count).collect()) => self.text_method(definition, class, count),
-            ("list", "count" | "index" | "remove" | "sort", 0 | 1)
+            ("list", "clear" | "count" | "index" | "remove" | "sort", 0 | 1)
                 if class == types::list() && self.are_leaves((0..count).collect()) =>
             {
                 self.guard_plain(count)?;
@@ -145,6 +150,7 @@ impl Builder<'_> {
                 let (method, shortcut) = (self.object_at(self.operands - 1), self.word(shortcut as usize as i64));
                 self.attempt(helper!(text::call_with_shortcut, Object), &[args[0], args[1], shortcut, method])?
             }
+            None if name == "format" => self.attempt_call(Memory::NONE)?.reference()?.0,
             None => self.call_directly(definition, receiver, count, Memory::NONE)?.reference()?.0,
         };
         Some(match name {

@@ -1,7 +1,7 @@
 //! Unboxing, floats, and arithmetic that mixes the kinds of number.
 
 use backedge_runtime::arrays::Element;
-use backedge_runtime::{Type, api, numbers, types};
+use backedge_runtime::{Type, numbers, types};
 
 use super::Builder;
 use super::value::{Boxed, Int, Known, Number, Range, Val};
@@ -210,7 +210,7 @@ impl Builder<'_> {
             Binary::Divide => return Some(self.float_op(FloatOp::Divide, &[left, right])),
             Binary::FloorDivide => helper!(numbers::float_floor_divide, Float),
             Binary::Modulo => helper!(numbers::float_modulo, Float),
-            Binary::Power if !self.often_fails() => helper!(api::pow, Float),
+            Binary::Power if !self.often_fails() => helper!(numbers::float_power, Float),
             _ => return None,
         };
         let raw = self.call(helper.reading(Memory::NONE), &[left, right]);

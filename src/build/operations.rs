@@ -185,10 +185,8 @@ impl Builder<'_> {
         } else if is_equality && classes == [types::tuple(); 2] && !self.is_wary() {
             self.equal_tuples()?
         } else {
-            return classes
-                .iter()
-                .all(|class| class.is_leaf())
-                .then(|| self.attempt_operation(Operation::Compare(op, to_bool), Known::LEAF))?;
+            (0..2).try_for_each(|depth| self.guard_plain(depth))?;
+            return self.attempt_operation(Operation::Compare(op, to_bool), Known::LEAF);
         };
         self.answer(op == Comparison::NotEqual, flag)
     }

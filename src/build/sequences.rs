@@ -306,7 +306,9 @@ impl Builder<'_> {
 
     pub(super) fn unpack(&mut self, count: usize) -> Option<()> {
         let (class, sequence) = (self.class(0)?, self.peek(0));
-        let items = match self.items_of(sequence) {
+        let named =
+            self.fields_of(sequence, &Kind::NamedTuple).filter(|_| class.inherits(types::tuple(), name!(c"__iter__")));
+        let items = match named.map(|fields| fields[1..].into()).or_else(|| self.items_of(sequence)) {
             Some(items) => Some(items).filter(|items| items.len() == count)?,
             None => {
                 let is_list = class == types::list();

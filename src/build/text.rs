@@ -1,6 +1,8 @@
 //! Strs. One of a single character is kept as its code point.
 
-use backedge_runtime::layout::{STR_ASCII_BIT, STR_ASCII_DATA, STR_COMPACT_DATA, STR_KIND_SHIFT, STR_STATE};
+use backedge_runtime::layout::{
+    STR_ASCII_BIT, STR_ASCII_DATA, STR_COMPACT_DATA, STR_INTERNED_BITS, STR_KIND_SHIFT, STR_STATE,
+};
 use backedge_runtime::{Object, text, types};
 
 use super::Builder;
@@ -84,11 +86,21 @@ impl Builder<'_> {
         if let Some((left, right)) = left.constant().zip(right.constant()) {
             return self.flag(text::equal(left, right) != 0);
         }
+        let is_interned = |val: Val| val.constant().is_some_and(text::is_interned);
+        let other =
+            [(left, right), (right, left)].into_iter().find(|&(val, _)| is_interned(val)).map(|(_, other)| other);
         let [left, right] = [left, right].map(|val| self.object(val));
+        let other = other.map(|other| self.object(other));
         let lengths = [left, right].map(|text| self.size(text, Memory::NONE).raw);
         let (is_same, same_len) = (self.same(left, right), self.same(lengths[0], lengths[1]));
         self.unless(is_same, self.flag(true), |builder| {
-            let differ = builder.not(same_len);
+            let mut differ = builder.not(same_len);
+            // Two interned strs are equal only if they are one.
+            if let Some(other) = other {
+                let state = builder.load(other, STR_STATE, Memory::NONE, Width::BYTE);
+                let is_interned = builder.has_bits(state, STR_INTERNED_BITS);
+                differ = builder.or(differ, is_interned);
+            }
             builder.unless(differ, builder.flag(false), |builder| {
                 let is_equal = builder.call(helper!(text::equal, Word).reading(Memory::NONE), &[left, right]);
                 builder.is_nonzero(is_equal)

@@ -194,7 +194,7 @@ impl Builder<'_> {
                 Val::Virtual(id) => {
                     seen.push(id);
                     // A class is always in a cycle, so it does not die with an instance.
-                    let first = usize::from(matches!(self.state.virtuals[id].kind, Kind::Instance(_)));
+                    let first = usize::from(self.state.virtuals[id].kind.starts_with_class());
                     self.state.pending.dropped.extend(self.state.virtuals[id].fields[first..].iter().rev().copied());
                 }
                 val => objects.extend(val.reference()),

@@ -16,11 +16,13 @@ pub struct Loop {
     /// The locals that it stores to.
     pub stored: Vec<u32>,
     members: FxHashSet<Pc>,
+    /// The first instruction after the header that is not a member.
+    first_gap: Pc,
 }
 
 impl Loop {
     pub fn contains(&self, pc: Pc) -> bool {
-        self.members.contains(&pc)
+        pc >= self.header && (pc < self.first_gap || self.members.contains(&pc))
     }
 }
 
@@ -68,7 +70,15 @@ pub(super) fn find(instructions: &mut [Instruction]) -> Vec<Loop> {
             .rfind(|&pc| instructions[pc as usize].handler == instructions[sources[0] as usize].handler)
             .unwrap_or(header);
         instructions[latch as usize].is_label |= sources.len() > 1;
-        Loop { latch, header, is_innermost, yields, stored, members }
+        Loop {
+            first_gap: (header..).find(|pc| !members.contains(pc)).unwrap_or(header),
+            latch,
+            header,
+            is_innermost,
+            yields,
+            stored,
+            members,
+        }
     };
     back_edges.iter().map(find_loop).collect()
 }

@@ -6,8 +6,8 @@ pub mod prelude;
 mod profile;
 mod special;
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
 
 use backedge_runtime::code::{Attachment, CodeObject};
 use backedge_runtime::layout::{FUNCTION_BUILTINS, FUNCTION_GLOBALS};
@@ -104,12 +104,21 @@ pub struct Code {
     pub names_are_global: bool,
     /// For code of the prelude, whose frames Python never sees: the routine, and how deeply nested.
     pub routine: Option<(&'static Routine, u8)>,
+    /// For such code, the instruction that it runs for.
+    pub caller: OnceCell<(Weak<Code>, Pc)>,
     /// Whether another tool wants events from this code, or it has been retired.
     pub is_watched: Cell<bool>,
     /// Whether the program has been seen to get hold of its frame objects.
     pub is_exposed: Cell<bool>,
     /// Whether a loop in it runs so long that inlining it would gain nothing.
     pub has_long_loop: Cell<bool>,
+    /// How often backedge has been asked to start or resume it without native code, and whether doing so leads to some.
+    pub calls: Cell<u64>,
+    pub has_native_entry: Cell<bool>,
+    /// How many of its generators the interpreter is running now, and the most that it has at once.
+    pub nesting: Cell<(u32, u32)>,
+    /// Until there have been this many calls, they are left to CPython.
+    pub calls_needed: Cell<u64>,
     /// Whether its calls have gone back to CPython for good.
     pub is_unprofitable: Cell<bool>,
     /// Native code that contains this code.
@@ -146,8 +155,13 @@ impl Code {
             builtins,
             names_are_global,
             routine,
+            caller: OnceCell::new(),
             is_watched: Cell::new(false),
             is_exposed: Cell::new(false),
+            calls: Cell::new(0),
+            nesting: Cell::new((0, 0)),
+            calls_needed: Cell::new(0),
+            has_native_entry: Cell::new(false),
             has_long_loop: Cell::new(false),
             is_unprofitable: Cell::new(false),
             dependents: Rc::default(),
@@ -178,6 +192,14 @@ impl Code {
 
     pub fn is_hidden(&self) -> bool {
         self.routine.is_some()
+    }
+
+    /// An instruction of the program's own that this one belongs to.
+    pub fn visible(self: &Rc<Self>, pc: Pc) -> Option<(Rc<Self>, Pc)> {
+        match self.caller.get() {
+            Some((caller, pc)) => caller.upgrade()?.visible(*pc),
+            None => self.is_alive().then(|| (self.clone(), pc)),
+        }
     }
 
     pub fn is_alive(&self) -> bool {

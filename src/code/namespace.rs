@@ -79,12 +79,13 @@ impl Namespace {
         let value = dict::get(self.dict, name);
         let fact =
             self.with_name(name, |name| (!name.is_variable || value.is_none()).then(|| name.folded.clone()))??;
-        (found != dict::UNDECIDED).then_some((value, fact))
+        (found != dict::UNDECIDED && !value.is_some_and(dict::is_lazy_import)).then_some((value, fact))
     }
 
     /// Where the value of `name` is kept, and the fact that it stays there.
     pub fn variable(&self, name: Object) -> Option<(Address, Rc<Dependents>)> {
-        let address = dict::value_address(self.dict, name).filter(|_| !dict::has_other_watchers(self.dict))?;
+        let address = dict::value_address(self.dict, name)
+            .filter(|address| !dict::has_other_watchers(self.dict) && !dict::is_lazy_import(address.read(0)))?;
         self.make_variable(name);
         if self.table.replace(dict::table(self.dict)) != dict::table(self.dict) {
             self.addressed.invalidate();

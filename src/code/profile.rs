@@ -10,10 +10,11 @@ use backedge_runtime::class::WeakType;
 use backedge_runtime::code::{CodeObject, Definition, origin};
 use backedge_runtime::frame::Generator;
 use backedge_runtime::layout::METHOD_FUNCTION;
-use backedge_runtime::{Global, Object, Type, numbers, text, types};
+use backedge_runtime::{Global, Object, Type, numbers, ops, text, types};
 
 use super::Code;
 use super::prelude::Routine;
+use crate::bytecode::Pc;
 use crate::tiering::Region;
 
 /// A site that has seen more kinds of object than this takes the generic path for the others.
@@ -117,6 +118,8 @@ pub struct Observed {
     pub long_text: bool,
     /// Whether any str had a character beyond the first 256.
     pub wide_text: bool,
+    /// Whether any int or str was too large to be worked on with signals put off.
+    pub huge: bool,
 }
 
 impl Observed {
@@ -127,9 +130,11 @@ impl Observed {
         if class == types::int() {
             let (low, high) = numbers::value(object).map_or((i128::MIN, i128::MAX), |value| (value, value));
             self.ints = Some(self.ints.map_or((low, high), |(least, greatest)| (least.min(low), greatest.max(high))));
+            self.huge |= ops::is_huge(object);
         } else if class == types::str() {
             self.long_text |= text::len(object) != 1;
             self.wide_text |= text::width(object) > 1;
+            self.huge |= ops::is_huge(object);
         } else if class != types::float() && class != types::list() {
             key = Seen::key(object);
         }
@@ -255,6 +260,14 @@ impl Site {
         self.observed(index + 1)
     }
 
+    pub fn has_seen_huge(&self) -> bool {
+        self.observed.try_borrow().is_ok_and(|observed| observed.iter().any(|observed| observed.huge))
+    }
+
+    pub fn regions(&self) -> impl Iterator<Item = &Region> {
+        self.loop_region.get().into_iter().chain(self.entry_region.get()).map(|region| &**region)
+    }
+
     /// A number that changes when the profile does in a way that would change the native code.
     pub fn fingerprint(&self) -> u64 {
         let size = |bound: i128| (bound < 0, [29, 30, 32, 63, 64].map(|bits| bound.unsigned_abs() >> bits == 0));
@@ -265,6 +278,7 @@ impl Site {
                 observed.ints.map(|(low, high)| (size(low), size(high))),
                 observed.long_text,
                 observed.wide_text,
+                observed.huge,
             )
         };
         let observed: Vec<_> =
@@ -282,10 +296,11 @@ impl Site {
             .cloned()
     }
 
-    /// This site's copy of `routine`. `owner` is the code that the site belongs to.
-    pub fn routine(&self, routine: &'static Routine, owner: &Code) -> Option<Rc<Code>> {
+    /// This site's copy of `routine`. The site is that of `pc` in `owner`.
+    pub fn routine(&self, routine: &'static Routine, owner: &Rc<Code>, pc: Pc) -> Option<Rc<Code>> {
         self.known_routine(routine).or_else(|| {
             let code = routine.instantiate(owner.routine.map_or(0, |(_, depth)| depth + 1))?;
+            code.caller.get_or_init(|| (Rc::downgrade(owner), pc));
             self.routines.borrow_mut().push(code.clone());
             Some(code)
         })
@@ -293,6 +308,6 @@ impl Site {
 
     pub(super) fn retire(&self) {
         self.routines.take().iter().for_each(|code| code.retire());
-        self.loop_region.get().into_iter().chain(self.entry_region.get()).for_each(|region| region.retire());
+        self.regions().for_each(Region::retire);
     }
 }

@@ -59,7 +59,10 @@ impl Special {
     /// The method for a receiver of type `class`. Operators ask for the type of the other operand.
     pub fn of(operation: Operation, class: Type, other: impl FnOnce() -> Option<Type>) -> Option<Self> {
         let (function, link, arguments): (_, _, &[usize]) = match operation {
-            Operation::Binary(op, in_place) if op != Binary::Power && !class.has_sequence_operators() => {
+            Operation::Binary(op, in_place)
+                if op != Binary::Power
+                    && !class.has_sequence_operators(matches!(op, Binary::Add | Binary::Multiply)) =>
+            {
                 let [plain, own] = operator_names(op);
                 let method = class.python_method(plain).filter(|_| !in_place || class.lookup(own).is_none())?;
                 // With these operands nothing else is tried, before the method or after it.

@@ -137,11 +137,6 @@ impl Lowering<'_, '_> {
         self.word(address.0 as i64)
     }
 
-    /// Memory that means nothing between instructions.
-    pub fn scratch(&mut self) -> clif::Value {
-        self.b.ins().stack_addr(I64, self.array, 0)
-    }
-
     /// Constants are made afresh at each use, so that none occupies a register round a loop.
     pub fn value(&mut self, value: Value) -> clif::Value {
         match self.graph.op(value) {
@@ -216,7 +211,7 @@ impl Lowering<'_, '_> {
     fn call_helper(&mut self, callee: Callee, args: &[clif::Value]) -> Option<clif::Value> {
         let mut direct = args.to_vec();
         if let Some(len) = callee.array {
-            let (array, slot) = (self.scratch(), self.array);
+            let (array, slot) = (self.b.ins().stack_addr(I64, self.array, 0), self.array);
             for (index, item) in direct.splice(..usize::from(len), [array]).enumerate() {
                 self.b.ins().stack_store(I64, item, slot, 8 * index as i32);
             }

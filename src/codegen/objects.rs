@@ -114,18 +114,19 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Stores a new count, unless the object is immortal. Lists mix the two kinds of int
-    /// unpredictably, so this takes no branch: the count of an immortal object goes nowhere.
-    fn recount(&mut self, object: clif::Value, references: clif::Value, change: clif::Value) {
-        let (is_immortal, nowhere) = (self.b.ins().icmp_imm_s(IntCC::SignedLessThan, references, 0), self.scratch());
-        let (place, changed) =
-            (self.b.ins().select(is_immortal, nowhere, object), self.b.ins().iadd(references, change));
-        self.store(changed, place, 0);
+    /// Stores a new count, unless the object is immortal.
+    fn recount(&mut self, object: clif::Value, references: clif::Value, change: i64, done: clif::Block) {
+        let is_immortal = self.b.ins().icmp_imm_s(IntCC::SignedLessThan, references, 0);
+        self.divert(is_immortal, true, done, &[]);
+        let changed = self.b.ins().iadd_imm_s(references, change);
+        self.store(changed, object, 0);
+        self.jump(done, &[]);
     }
 
     fn retain(&mut self, object: clif::Value) {
-        let (references, one) = (self.references(object), self.b.ins().iconst(I32, 1));
-        self.recount(object, references, one);
+        let (done, references) = (self.new_block(), self.references(object));
+        self.recount(object, references, 1, done);
+        self.b.switch_to_block(done);
     }
 
     /// Swaps the reference in a field. One that is released at once is not counted first.
@@ -143,9 +144,11 @@ impl Lowering<'_, '_> {
         let old = self.untag(bits, cell);
         let old = if cell.nullable { self.null_to_marker(old) } else { old };
         if cell.tagged {
-            let (references, low) = (self.references(old), self.b.ins().ireduce(I32, bits));
-            let uncounted = self.b.ins().band_imm_u(low, UNCOUNTED as i64);
-            self.recount(old, references, uncounted);
+            let (done, uncounted) = (self.new_block(), self.b.ins().band_imm_u(bits, UNCOUNTED as i64));
+            self.divert(uncounted, false, done, &[]);
+            let references = self.references(old);
+            self.recount(old, references, 1, done);
+            self.b.switch_to_block(done);
         }
         old
     }
@@ -155,9 +158,7 @@ impl Lowering<'_, '_> {
         let references = self.references(object);
         let is_last = self.b.ins().icmp_imm_s(IntCC::Equal, references, 1);
         self.divert(is_last, true, last, &[]);
-        let change = self.b.ins().iconst(I32, u32::MAX as i64);
-        self.recount(object, references, change);
-        self.jump(done, &[]);
+        self.recount(object, references, -1, done);
         self.b.switch_to_block(last);
     }
 

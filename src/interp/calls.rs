@@ -7,7 +7,7 @@ use backedge_runtime::layout::{GENERATOR_DELEGATING, GENERATOR_SUSPENDED, METHOD
 use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, Type, api, code, name, ops, records, types};
 use smallvec::SmallVec;
 
-use super::{Activation, Extent, Flow, Operands, Outcome, set_up};
+use super::{Activation, Flow, Operands, Outcome, set_up};
 use crate::bytecode::{ITERATOR_SLOTS, Op, Operation, Pc};
 use crate::code::prelude::{Argument, Replacement};
 use crate::code::{Code, Link, Seen, Site, Special};
@@ -63,7 +63,11 @@ pub(super) fn resume(thread: Thread, generator: Generator, code: &Rc<Code>, valu
     let is_ready = ITERATOR_SLOTS == 1 || callee.frame.make_iterators_real().is_some();
     callee.frame.push(value);
     generator.enter(thread);
-    callee.finish(if is_ready { Region::at_start(callee, pc) } else { Flow::Raising(pc) })
+    let (depth, deepest) = code.nesting.get();
+    code.nesting.set((depth + 1, deepest.max(depth + 1)));
+    let finished = callee.finish(if is_ready { Region::at_start(callee, pc) } else { Flow::Raising(pc) });
+    code.nesting.update(|(depth, deepest)| (depth - 1, deepest));
+    finished
 }
 
 impl Activation<'_> {
@@ -95,7 +99,7 @@ impl Activation<'_> {
     /// Runs a frame that backedge pushed or resumed from `flow` to its end, and takes it down.
     pub fn finish(self, flow: Flow) -> Finished {
         let Self { thread, frame, code } = self;
-        let outcome = if let Flow::Done(outcome) = flow { outcome } else { self.run(flow, Extent::Whole) };
+        let outcome = if let Flow::Done(outcome) = flow { outcome } else { self.run(flow, None) };
         let generator = frame.generator();
         match outcome {
             Outcome::Return(value) => {
@@ -248,7 +252,8 @@ impl Activation<'_> {
             return Some(self.deliver(pc, Link::Length, self.invoke(function, &code, &arguments, None, pop)));
         }
         if Replacement::may_exist(callable)
-            && let Some(finished) = self.call_replacement(pc, callable, &arguments, keywords, pop)
+            && let Some(finished) =
+                self.call_replacement(pc, callable, &arguments, keywords.map_or(&[], Object::tuple_items), pop)
         {
             return Some(self.deliver(pc, Link::Call, finished));
         }
@@ -259,18 +264,36 @@ impl Activation<'_> {
         self.thread.handle_pending().map(|()| flow)
     }
 
-    fn call_replacement(
+    pub(super) fn call_unpacked(self, pc: Pc) -> Option<Flow> {
+        let (operands, function, arguments) = (self.operands(pc, 4), self.peek(3), self.peek(1));
+        if operands[3].is_none()
+            && arguments.ty() == types::tuple()
+            && let Some(code) = self.callee(function)
+        {
+            return Some(self.deliver(
+                pc,
+                Link::Call,
+                self.invoke(function, &code, arguments.tuple_items(), None, || self.discard(4)),
+            ));
+        }
+        let result = ops::call_unpacked(Args::of(&operands), 0);
+        self.discard(4);
+        let flow = self.push_result(pc, result?);
+        self.thread.handle_pending().map(|()| flow)
+    }
+
+    /// Runs the routine that stands in for a builtin, for the instruction at `pc`, if there is one.
+    pub fn call_replacement(
         self,
         pc: Pc,
         callable: Object,
         given: &[Object],
-        keywords: Option<Object>,
+        names: &[Object],
         pop: impl FnOnce(),
     ) -> Option<Finished> {
         // Most calls of `min` and `max` compare numbers, and have nothing to replace.
         given.iter().any(|argument| argument.ty().is_iterable() && argument.ty() != types::str()).then_some(())?;
-        let replacement =
-            Replacement::of(&Seen::of(callable)?, given.len(), keywords.map_or(&[], Object::tuple_items))?;
+        let replacement = Replacement::of(&Seen::of(callable)?, given.len(), names)?;
         let argument = |argument: &Argument| match *argument {
             Argument::Given(index) => given[index],
             Argument::Callable => callable,
@@ -278,7 +301,7 @@ impl Activation<'_> {
         };
         let arguments: SmallVec<[Object; 4]> = replacement.arguments.iter().map(argument).collect();
         (replacement.suits(arguments[0].ty()) && self.has_room()).then_some(())?;
-        let code = self.code.site(pc).routine(replacement.routine, self.code)?;
+        let code = self.code.site(pc).routine(replacement.routine, self.code, pc)?;
         Some(self.invoke(replacement.routine.function()?, &code, &arguments, None, pop))
     }
 

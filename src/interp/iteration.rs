@@ -37,7 +37,7 @@ impl Activation<'_> {
         {
             let mut result = None;
             if api::PyIter_Send(iterator, *sent, &mut result) == 0 { Finished::Ended(result) } else { result.into() }
-        } else if let Some(finished) = self.step_in_python(site, iterator) {
+        } else if let Some(finished) = self.step_in_python(pc, iterator) {
             finished
         } else {
             ops::next(iterator).map_or_else(
@@ -49,8 +49,8 @@ impl Activation<'_> {
     }
 
     /// Steps an iterator through its `__next__`, or through the routine that stands in for that.
-    fn step_in_python(self, site: &Site, iterator: Object) -> Option<Finished> {
-        let class = iterator.ty();
+    fn step_in_python(self, pc: Pc, iterator: Object) -> Option<Finished> {
+        let (class, site) = (iterator.ty(), self.code.site(pc));
         if let Some(function) = class.python_method(name!(c"__next__")) {
             return Some(self.invoke(function, &self.callee(function)?, &[iterator], None, || {}));
         }
@@ -71,7 +71,7 @@ impl Activation<'_> {
         };
         let routine =
             Routine::stepping(class, width).filter(|_| self.has_room() && site.distrust.get() < Site::OPAQUE)?;
-        let code = site.routine(routine, self.code)?;
+        let code = site.routine(routine, self.code, pc)?;
         if !records::forget_result(iterator) {
             site.distrust.set(Site::OPAQUE);
             return None;

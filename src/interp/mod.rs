@@ -14,7 +14,7 @@ use backedge_runtime::layout::{CELL_VALUE, FUNCTION_CLOSURE, GENERATOR_CREATED};
 use backedge_runtime::{Args, Frame, Object, Owned, Thread, api, ops, sequences, text, types};
 use smallvec::SmallVec;
 
-use crate::bytecode::{Op, Operation, Pc, Test};
+use crate::bytecode::{Loop, Op, Operation, Pc, Test};
 use crate::code::{Code, Site, Special};
 use crate::tiering::{self, Region};
 pub use calls::Finished;
@@ -65,18 +65,11 @@ pub struct Activation<'a> {
     pub code: &'a Rc<Code>,
 }
 
-/// How much of a frame to run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
-    Whole,
-    /// Until it is in no loop.
-    Loops,
-}
-
 impl Activation<'_> {
-    pub fn run(self, mut flow: Flow, extent: Extent) -> Outcome {
+    /// Runs the frame to its end, or until it leaves the loop `within`.
+    pub fn run(self, mut flow: Flow, within: Option<&Loop>) -> Outcome {
         // A loop that yields on each iteration belongs to the region that starts at the yield.
-        let mut looped = extent == Extent::Loops;
+        let mut looped = within.is_some();
         loop {
             let pc = match flow {
                 Flow::At(pc) => pc,
@@ -89,7 +82,7 @@ impl Activation<'_> {
             };
             let instruction = &self.code.bytecode[pc];
             if instruction.entry.is_some() && !self.code.is_hidden() {
-                let outside = extent == Extent::Loops && !instruction.in_loop;
+                let outside = within.is_some_and(|within| !within.contains(pc));
                 if outside || self.code.is_watched.get() || !tiering::may_run(self.thread) {
                     return self.leave(pc);
                 }
@@ -258,10 +251,8 @@ impl Activation<'_> {
                 return Some(self.unwind(pc, true));
             }
             Op::Call { count, keywords } => return self.call(pc, count, keywords),
-            Op::CallUnpacked if self.peek(1).ty() == types::tuple() => {
-                let result = ops::call_unpacked(Args::of(&self.operands(pc, 4)), 0);
-                self.discard(4);
-                return Some(self.push_result(pc, result?));
+            Op::CallUnpacked if [types::tuple(), types::list()].contains(&self.peek(1).ty()) => {
+                return self.call_unpacked(pc);
             }
             Op::LoadMethod(_) | Op::LoadSpecial(_) | Op::LoadSuperMethod { .. } => return self.load_method(pc, op),
             Op::Unpack { before, after } => {

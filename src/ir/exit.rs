@@ -68,6 +68,8 @@ impl Reason {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Tuple,
+    /// The class, and the items.
+    NamedTuple,
     /// The fields that `records::fields` lists.
     Record(Type),
     /// Start, stop and step.
@@ -98,6 +100,13 @@ pub enum Kind {
     ArrayIterator(Description),
     /// The arguments of an exception of this built-in class.
     Exception(Type),
+}
+
+impl Kind {
+    /// Whether the first field is the object's class.
+    pub fn starts_with_class(&self) -> bool {
+        matches!(self, Self::Instance(_) | Self::NamedTuple)
+    }
 }
 
 /// One Python object of a frame state. Numbers index the state's values, or earlier items.

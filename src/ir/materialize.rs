@@ -2,8 +2,12 @@
 
 use backedge_runtime::arrays;
 use backedge_runtime::frame::{self, Generator, Slot};
-use backedge_runtime::layout::{FUNCTION_CLOSURE, FUNCTION_DEFAULTS, GENERATOR_CLEARED, GENERATOR_CREATED};
-use backedge_runtime::{Args, Object, Owned, Raises, Type, api, code, numbers, records, sequences, text, types};
+use backedge_runtime::layout::{
+    FUNCTION_CLOSURE, FUNCTION_DEFAULTS, GENERATOR_CLEARED, GENERATOR_CREATED, TUPLE_HASH, TUPLE_ITEMS,
+};
+use backedge_runtime::{
+    Args, Object, Owned, Raises, Thread, Type, api, code, numbers, records, sequences, text, types,
+};
 use smallvec::SmallVec;
 
 use super::Kind;
@@ -28,6 +32,16 @@ impl Kind {
         match self {
             Kind::Tuple => {
                 sequences::tuple_from(fields.into_iter().map(|item| item.unwrap_or_else(|| Object::none().own())))
+            }
+            Kind::NamedTuple => {
+                let tuple = api::PyType_GenericAlloc(Type(object(0)?), fields.len() - 1)?;
+                tuple.write(TUPLE_HASH, -1isize);
+                fields
+                    .into_iter()
+                    .skip(1)
+                    .enumerate()
+                    .for_each(|(index, item)| tuple.address().word(index).write(TUPLE_ITEMS, item));
+                Some(tuple)
             }
             Kind::Record(class) => records::make(*class, fields.into_iter()),
             Kind::Range => types::range().0.call(&[object(0)?, object(1)?, object(2)?]),
@@ -60,7 +74,7 @@ impl Kind {
             }
             Kind::Wide(op) => {
                 let signature = Operation::Binary(*op, false).signature();
-                (signature.helper)(Args::of(&fields), signature.immediate)
+                Thread::undisturbed(|| (signature.helper)(Args::of(&fields), signature.immediate))
             }
             Kind::Character => Some(text::character(int(0)? as u64)),
             Kind::Scalar(element) => Some(arrays::make_scalar(*element, object(0)?)),

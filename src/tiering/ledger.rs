@@ -22,6 +22,8 @@ pub struct Totals {
     pub entries: Cell<u64>,
     pub exits: Cell<u64>,
     pub compile_time: Cell<Duration>,
+    /// An estimate of the nanoseconds that native code has saved.
+    pub saved: Cell<u64>,
 }
 
 pub static TOTALS: Global<Totals> = Global::new(Totals {
@@ -29,10 +31,11 @@ pub static TOTALS: Global<Totals> = Global::new(Totals {
     entries: Cell::new(0),
     exits: Cell::new(0),
     compile_time: Cell::new(Duration::ZERO),
+    saved: Cell::new(0),
 });
 
 /// By file, line, function and instruction, so that code which is compiled again shares its ledger.
-type Ledgers = BTreeMap<(String, u32, String, Pc, bool), Rc<Ledger>>;
+type Ledgers = BTreeMap<(String, u32, String, [Pc; 2], bool), Rc<Ledger>>;
 
 static LEDGERS: Global<RefCell<Ledgers>> = Global::new(RefCell::new(BTreeMap::new()));
 
@@ -50,9 +53,11 @@ fn site(code: &Code, pc: Pc, what: &str, count: u64) -> Site {
 
 impl Ledger {
     pub fn open(code: &Rc<Code>, pc: Pc, kind: Kind) -> Rc<Self> {
-        let (file, function) = (code.object.file(), code.object.qualified_name());
-        let line = if kind == Kind::Function { code.line(code.bytecode.body - 1) } else { code.line(pc) };
-        let key = (file.clone(), line, function.clone(), pc, kind == Kind::Loop);
+        // The loop of a builtin is listed where the builtin is called.
+        let (place, at) = code.visible(pc).unwrap_or((code.clone(), pc));
+        let (file, function) = (place.object.file(), place.object.qualified_name());
+        let line = place.line(if kind == Kind::Function { place.bytecode.body - 1 } else { at });
+        let key = (file.clone(), line, function.clone(), [at, pc], kind == Kind::Loop);
         let mut ledgers = LEDGERS.borrow_mut();
         let ledger = ledgers.get(&key).cloned().unwrap_or_else(|| {
             let entry = Loop { file, line, function, kind, tier: Tier::Interp, ..Loop::default() };
@@ -65,7 +70,7 @@ impl Ledger {
             })
         });
         ledger.source.replace((Rc::downgrade(code), pc));
-        if ledgers.len() < MAX_LISTED && !code.is_hidden() {
+        if ledgers.len() < MAX_LISTED {
             ledgers.insert(key, ledger.clone());
         }
         ledger
@@ -146,15 +151,8 @@ impl Ledger {
 
     /// The count of exits for this reason from this line.
     pub fn exit_counter(&self, exit: &Exit) -> Rc<Cell<u64>> {
-        let frames = exit.state.frames.iter().rev().map(|frame| (&frame.code, frame.pc));
-        let Some((code, pc)) = [(&exit.site.0, exit.site.1)]
-            .into_iter()
-            .chain(frames)
-            .find(|(code, _)| !code.is_hidden() && code.is_alive())
-        else {
-            return Rc::default();
-        };
-        let (site, mut exits) = (site(code, pc, exit.reason.describe(), 0), self.exits.borrow_mut());
+        let Some((code, pc)) = exit.site.0.visible(exit.site.1) else { return Rc::default() };
+        let (site, mut exits) = (site(&code, pc, exit.reason.describe(), 0), self.exits.borrow_mut());
         let index = exits
             .iter()
             .position(|(known, _)| known.is_at_same_place(&site))

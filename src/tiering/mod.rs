@@ -1,8 +1,10 @@
 //! Decides which tier runs each loop.
 
+mod budget;
 mod callbacks;
 mod direct;
 mod ledger;
+mod naps;
 mod payoff;
 mod rebuild;
 mod region;
@@ -10,7 +12,7 @@ mod settings;
 mod unit;
 
 use backedge_runtime::code::CodeObject;
-use backedge_runtime::{Object, check, hooks, types};
+use backedge_runtime::{Object, check, consumers, hooks, types};
 use pyo3::prelude::*;
 use pyo3::types::PyCode;
 
@@ -30,7 +32,7 @@ pub struct Unavailable(String);
 fn install() -> Result<(), Unavailable> {
     check::layouts().map_err(Unavailable)?;
     if !RECORDS.register() {
-        return Err(Unavailable("other extensions have taken every slot for data on code objects".into()));
+        return Err(Unavailable("other extensions have taken every watcher of code objects".into()));
     }
     hooks::install(callbacks::LISTENER)
         .then_some(())
@@ -46,7 +48,9 @@ pub fn enable(py: Python<'_>, config: &Config) -> Result<(), Unavailable> {
     }
     install()?;
     settings::switch_on(config);
+    budget::review();
     hooks::listen(true);
+    consumers::install(callbacks::consume);
     Ok(())
 }
 

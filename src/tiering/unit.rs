@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use backedge_runtime::native::Entry;
 use backedge_runtime::{Address, Frame, Object, Owned, Thread, hooks};
 
-use super::Region;
 use super::ledger::{Ledger, TOTALS};
 use super::payoff::History;
 use super::rebuild::resume_after;
-use super::settings::config;
+use super::settings::{config, instructions};
+use super::{Region, budget};
 use crate::build::{self, Start};
 use crate::bytecode::{Op, Pc};
 use crate::code::{Code, Site, Validity};
@@ -24,15 +24,19 @@ use crate::{Stage, opt};
 
 /// Once this much machine code is alive, nothing more is compiled.
 const MAX_CODE_BYTES: usize = 256 << 20;
-/// Roughly what an exit costs, with the interpreting that follows it.
+/// Failures are counted in units of this much time, in which the interpreter runs this many instructions.
 const EXIT_TIME: Duration = Duration::from_micros(2);
+const EXIT_INSTRUCTIONS: u32 = 64;
 /// The fewest failures that lead to a new compilation.
 const LEAST_FAILURES: u32 = 20;
 
 /// Why a region is not compiled.
 pub enum Refusal {
     /// It has to run this many times as long first.
-    NotYet(f32),
+    NotYet {
+        factor: f32,
+        has_native_parts: bool,
+    },
     Never(String),
 }
 
@@ -60,6 +64,9 @@ pub struct Unit {
     pub instruction: Address,
     namespaces: [Object; 2],
     is_loop: bool,
+    /// The nanoseconds that one entry is thought to save, and one iteration of a loop.
+    saving: u64,
+    saving_per_visit: u64,
     /// Whether its region has let go of it. It may still be running.
     pub is_discarded: Cell<bool>,
     validity: Rc<Validity>,
@@ -67,6 +74,10 @@ pub struct Unit {
     ledger: Rc<Ledger>,
     /// How many more guards may fail before compiling again is the cheaper course.
     patience: Cell<u32>,
+    first_patience: u32,
+    has_waited: Cell<bool>,
+    /// The count of interpreted instructions when a guard last failed.
+    last_failure: Cell<u64>,
     _data: Vec<Rc<dyn Any>>,
 }
 
@@ -89,11 +100,15 @@ impl Unit {
         }
         // Loops and callees that already have native code of their own have stopped counting.
         let sites = || built.instructions.iter().map(|(code, pc)| code.site(*pc));
-        let unpaid: u64 = sites().map(|site| u64::from(site.count.get() - site.paid.get())).sum();
+        let regions = || sites().flat_map(Site::regions);
+        let interpreted: u64 = sites().map(|site| u64::from(site.count.get() - site.paid.get())).sum();
+        let unpaid = interpreted + regions().map(Region::cost_of_entries).sum::<u64>();
         if let Some(factor) = history.shortfall(unpaid, built.graph.insts.len()).filter(|_| config.threshold.is_none())
         {
-            return Err(Refusal::NotYet(factor));
+            return Err(Refusal::NotYet { factor, has_native_parts: unpaid > interpreted });
         }
+        let own_saving = if history.compilations == 0 { built.saving.min(interpreted as i64) } else { built.saving };
+        regions().for_each(Region::settle_entries);
         sites().for_each(|site| site.paid.set(site.count.get()));
         opt::optimize(&mut built.graph, cfg!(debug_assertions) || config.fail_guards.is_some());
         let options =
@@ -124,10 +139,11 @@ impl Unit {
                 history: OnceCell::new(),
             }
         };
+        let (saving_per_visit, saving) = history.saved(own_saving, start.code.site(start.pc).count.get());
         let patience = match config.threshold {
             _ if config.fail_guards.is_some() => u32::MAX,
             Some(_) => LEAST_FAILURES,
-            None => (started.elapsed().div_duration_f32(EXIT_TIME) as u32 / 4)
+            None => (started.elapsed().div_duration_f32(EXIT_TIME) as u32 / 2)
                 .max(LEAST_FAILURES)
                 .saturating_mul(1 + history.compilations),
         };
@@ -143,11 +159,16 @@ impl Unit {
             }),
             namespaces: [code.globals.dict, code.builtins.dict],
             is_loop: start.is_loop,
+            saving,
+            saving_per_visit,
             is_discarded: Cell::new(false),
             validity,
             exits,
             ledger: ledger.clone(),
             patience: Cell::new(patience),
+            first_patience: patience,
+            has_waited: Cell::new(false),
+            last_failure: Cell::new(instructions()),
             _data: built.data,
         })
     }
@@ -171,6 +192,7 @@ impl Unit {
     pub fn call(&self, thread: Thread, frame: Frame) -> Result<(Owned, Option<bool>), &Exit> {
         self.validity.expect(thread.instrumentation_version());
         TOTALS.entries.set(TOTALS.entries.get() + 1);
+        TOTALS.saved.set(TOTALS.saved.get().wrapping_add(self.saving));
         self.ledger.entries.set(self.ledger.entries.get() + 1);
         let word = Entry(self.executable.entry).call(frame, thread);
         match Object::at(word & !usize::from(YIELDED | DELEGATED)).filter(|_| word & EXITED == 0) {
@@ -179,7 +201,10 @@ impl Unit {
         }
     }
 
-    pub fn run(&self, activation: Activation) -> Flow {
+    /// `remaining` is how often its loop will go round, if that is known.
+    pub fn run(&self, activation: Activation, remaining: Option<u64>) -> Flow {
+        let saving = remaining.map_or(self.saving, |remaining| remaining.min(1 << 24) * self.saving_per_visit);
+        TOTALS.saved.set(TOTALS.saved.get().wrapping_add(saving).wrapping_sub(self.saving));
         let call = || self.call(activation.thread, activation.frame);
         match if config().timing { self.ledger.timed(call) } else { call() } {
             Ok((value, yielded)) => Flow::done(value, yielded),
@@ -198,8 +223,14 @@ impl Unit {
         }
         if exit.reason.is_failure() && !self.is_discarded.get() {
             exit.failures.set(exit.failures.get() + 1);
-            self.patience.set(self.patience.get() - 1);
-            if self.patience.get() == 0 {
+            // What has been interpreted since the last failure is mostly that failure's doing.
+            let interpreted = (instructions() - self.last_failure.replace(instructions())).min(10_000) as u32;
+            let cost = if config().threshold.is_some() { 1 } else { 1 + interpreted / EXIT_INSTRUCTIONS };
+            self.patience.set(self.patience.get().saturating_sub(cost));
+            // Over budget, exits must cost several compilations before they lead to one.
+            if self.patience.get() == 0 && budget::runs_needed() > 0 && !self.has_waited.replace(true) {
+                self.patience.set(self.first_patience.saturating_mul(4));
+            } else if self.patience.get() == 0 {
                 self.learn();
                 if self.is_loop { Region::of_loop(&self.code, self.pc) } else { Region::of_entry(&self.code, self.pc) }
                     .discard();
