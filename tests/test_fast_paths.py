@@ -1,0 +1,491 @@
+"""Each fast path gives CPython's results, and keeps its loop in native code with nothing generic.
+
+A case is the body of a loop over `i`, with `;;` for a new line and `>` for a level of indent.
+Its last line is an expression, whose values are compared. The cases of a table share a process.
+"""
+
+import json
+from functools import cache
+
+import pytest
+
+from safety.harness import JIT, Lab
+
+ITERATIONS = 1200
+THRESHOLD = "60"
+MAX_EXITS = ITERATIONS // 8
+
+# Each case gets a copy of its own, so that no profile is shared.
+DEFINITIONS = """
+class Countdown:
+    def __init__(self, n): self.n = n
+    def __iter__(self): return self
+    def __next__(self):
+        if self.n == 0: raise StopIteration
+        self.n -= 1
+        return self.n
+class Squares:
+    def __getitem__(self, n):
+        if n > 4: raise IndexError
+        return n * n
+class Stops:
+    def __getitem__(self, n):
+        if n > 4: raise StopIteration
+        return n
+class Bag:
+    def __init__(self, items): self.items = items
+    def __iter__(self):
+        for item in self.items: yield item
+    def __len__(self): return len(self.items)
+    def __contains__(self, item): return item == 3
+    def __getitem__(self, n): return self.items[n]
+    def __setitem__(self, n, item): self.items[n] = item
+class Vector:
+    __match_args__ = ("x", "y")
+    scale = 3
+    def __init__(self, x, y=1): self.x, self.y = x, y
+    def dot(self, n): return self.x * n + self.y
+    def __add__(self, other): return Vector(self.x + other.x, self.y + other.y)
+    def __mul__(self, n): return Vector(self.x * n, self.y * n)
+    def __neg__(self): return Vector(-self.x, -self.y)
+    def __lt__(self, other): return self.x < other.x
+    def __eq__(self, other): return self.x == other.x
+    @property
+    def size(self): return self.x + self.y
+    @size.setter
+    def size(self, n): self.x = n
+    @staticmethod
+    def twice(n): return 2 * n
+    @classmethod
+    def scaled(cls, n): return cls.scale * n
+class Shifted(Vector):
+    def __init__(self, x): super().__init__(x + 1)
+    def dot(self, n): return super().dot(n) + 1
+class Slotted:
+    __slots__ = ("x",)
+    def __init__(self, x): self.x = x
+    def dot(self, n): return self.x - n
+class Guard:
+    def __enter__(self): return 1
+    def __exit__(self, *details): return False
+def up_to(n):
+    for k in range(n): yield k
+def doubled(items):
+    for item in items: yield 2 * item
+def delegating(n):
+    yield from up_to(n)
+    yield from (7, 8)
+def guarded(log):
+    try: yield from (1, 2, 3)
+    finally: log[0] += 1
+def add(a, b=2, *, c=3): return a + b + c
+def first(*args): return args[0]
+def is_odd(n): return n & 1
+def adder(n): return lambda k: k + n
+def counter():
+    n = 0
+    def step():
+        nonlocal n
+        n = (n + 1) % 5
+        return n
+    return step
+"""
+
+DRIVER = """
+import array, collections, dataclasses, enum, heapq, itertools, json, math, re, sys, zlib
+from collections import Counter, defaultdict, deque
+
+Pair = collections.namedtuple("Pair", "x y")
+Colour = enum.Enum("Colour", "RED GREEN")
+
+@dataclasses.dataclass
+class Record:
+    x: int
+    y: float = 0.5
+
+# A case gets those that it names as arguments, so that the compiler cannot take them for constants.
+VARIABLES = dict(
+    xs="[3, 1, 4, 1, 5]", ys="[2, 7, 1, 8, 2]", fs="[0.1, 0.2, 1e9, 0.3, -1e9]", tup="(3, 1, 4)",
+    ordered="[1, 50, 700]", words="['ab', 'cd', 'ef', 'gh']", log="[0]", s="''", h="1",
+    text="'Hello, World 42'", wide="'añb€😀'", data="b'bytes'", buffer="bytearray(b'bytes')",
+    table="{0: 5, 1: 6, 2: 7, 3: 8}", names="dict(ab=0, cd=0, ef=0, gh=0)",
+    grid="{(0, 0): 1, (1, 0): 2}", group="{1, 2, 30}", frozen="frozenset({1, 2, 30})",
+    queue="deque([1, 2, 3])", counts="Counter([1, 1, 2])", lists="defaultdict(list)",
+    totals="defaultdict(int)", v="Vector(1, 2)", slotted="Slotted(1)", bag="Bag([1, 2, 3])",
+    record="Record(1)", pair="Pair(1, 2)", guard="Guard()", squares="Squares()", stops="Stops()",
+    step="counter()", plus="adder(3)", bound="Vector(1, 2).dot", endless="up_to(10**6)",
+    shapes="[Vector(1), Shifted(2), Slotted(3), Vector(4)]",
+    sources="[[1, 2], (3, 4), range(2), {5: 6}]",
+    repeated="itertools.repeat(3)", product="itertools.product(range(99), range(99))",
+    doubles="array.array('d', [1, 2, 3, 4])", ints="array.array('i', [1, 2, 3, 4])",
+    view="memoryview(bytearray(b'view'))", vector="numpy.arange(8.0)", tally="numpy.arange(8)",
+    matrix="numpy.arange(16.0).reshape(4, 4)", strided="numpy.arange(16.0)[::2]",
+)
+
+definitions, iterations, cases = json.load(sys.stdin)
+if sys.argv[1] == "arrays":
+    import numpy
+results = {}
+for case in cases:
+    *lines, value = [re.sub("^>+", lambda m: " " * len(m[0]), line) for line in case.split(";; ")]
+    used = [name for name in VARIABLES if re.search(rf"\\b{name}\\b", case)]
+    source = [
+        f"def case(out, {', '.join(used)}):",
+        f" for i in range({iterations}):",
+        *(f"  {line}" for line in [*lines, f"out.append(({value}))"]),
+        f"case(out, {', '.join(VARIABLES[name] for name in used)})",
+    ]
+    namespace = globals() | {"out": []}
+    exec(definitions, namespace)
+    exec(compile("\\n".join(source), case, "exec"), namespace)
+    results[case] = [repr(namespace["out"][-3:]), zlib.crc32(repr(namespace["out"]).encode())]
+print(json.dumps(results))
+"""
+
+
+def lines(table):
+    return [line.strip() for line in table.strip().splitlines()]
+
+
+def summed(iterable, target="x", term="x"):
+    return f"t = 0;; for {target} in {iterable}: t += {term};; t"
+
+
+ITERABLES = """
+    range(i & 7)
+    range(9, i & 7, -2)
+    xs
+    tup
+    data
+    buffer
+    table
+    table.keys()
+    table.values()
+    group
+    queue
+    reversed(xs)
+    reversed(range(5))
+    map(is_odd, xs)
+    map(abs, xs)
+    map(add, xs, ys)
+    filter(is_odd, xs)
+    filter(None, xs)
+    map(add, filter(is_odd, xs))
+    Countdown(4)
+    bag
+    iter(step, 0)
+    iter(xs)
+    up_to(5)
+    doubled(doubled(up_to(5)))
+    delegating(3)
+    guarded(log)
+    (x * i for x in xs if x > 1)
+    sources[i & 3]
+    frozen
+    squares
+    stops
+    counts
+"""
+
+ITERATORS = [
+    *map(summed, lines(ITERABLES)),
+    summed("text", term="ord(x)"),
+    summed("wide", term="ord(x)"),
+    summed("table.items()", "k, x", "k * x"),
+    summed("enumerate(xs)", "k, x", "k * x"),
+    summed("enumerate(xs, start=i)", "k, x", "k * x"),
+    summed("zip(xs, ys)", "x, y", "x * y"),
+    summed("zip(xs, ys, strict=True)", "x, y", "x * y"),
+    summed("zip(xs, ys, tup)", "x, y, z", "x * y + z"),
+    summed("zip(xs, ys, tup, data)", "x, y, z, w", "x * y + z * w"),
+    summed("enumerate(zip(xs, up_to(4)))", "k, (x, y)", "k * x + y"),
+    "for x in up_to(9):;; >if x == 3: break;; x",
+    "it = iter(tup);; for x in it: pass;; next(it, i)",
+    summed("zip(xs, repeated)", "x, y", "x * y"),
+    summed("zip(xs, product)", "x, (y, z)", "x * y + z"),
+    "it = iter(xs);; next(it, 0) + next(it, 0)",
+    "it = up_to(3);; next(it) + next(it)",
+    "next(endless)",
+    "next(Countdown(3))",
+    "next((x for x in xs if x > i & 7), None)",
+]
+
+CONSUMERS = """
+    [x + i for x in xs]
+    [x * y for x in xs for y in tup if y > 1]
+    {x + i for x in xs}
+    {x: i for x in xs}
+    a, b, c = tup;; a + b * c
+    a, b = pair;; a + b
+    a, b, c, d, e = xs;; a + e
+    [*xs, i]
+    sum(x * i for x in xs)
+    sum(x * i for x in fs)
+    sum(map(add, xs))
+    sum(xs)
+    sum(fs)
+    min(x ^ i for x in xs)
+    max(x ^ i for x in xs)
+    max((x for x in xs if x > i & 7), default=0)
+    max(xs, key=lambda x: x ^ i)
+    min(xs), max(fs)
+    any(x == i & 7 for x in xs)
+    all(x != i & 7 for x in xs)
+    any(map(is_odd, xs))
+    all(up_to(3))
+    any(xs), all(xs)
+    list(x + i for x in xs)
+    list(filter(is_odd, xs))
+    tuple(x + i for x in xs)
+    tuple(up_to(3))
+    set(x + i for x in xs)
+    set(map(add, xs))
+    list(xs), tuple(xs), set(xs), list(table.items())
+    sorted(x ^ i for x in xs)
+    sorted(xs)
+    sorted(xs, reverse=True)
+    '-'.join(word + 'x' for word in words)
+    '-'.join(map(str, xs))
+    '-'.join(words)
+"""
+
+CALLS = """
+    add(i, 1, c=2)
+    add(i)
+    add(b=i, a=1)
+    first(i, 2)
+    add(*(i, 1))
+    plus(i)
+    adder(i)(1)
+    step()
+    (lambda x: x + 1)(i)
+    v.dot(i)
+    bound(i)
+    v.twice(i), Vector.twice(i)
+    v.scaled(i), Vector.scaled(i)
+    v.size = i;; v.size
+    Shifted(i).dot(2)
+    shapes[i & 3].dot(i)
+"""
+
+OBJECTS = """
+    v.x += i;; v.x
+    slotted.x += i;; slotted.x
+    record.x += i;; record.x
+    pair.x + pair[1]
+    Colour.RED if i & 1 else Colour.GREEN
+    (Colour.RED if i & 1 else Colour.GREEN) == Colour.RED
+    math.pi * i
+    Vector.scale + v.scale
+    Vector(i, y=2).size
+    Slotted(i).x
+    Record(i)
+    Pair(i, 2)
+    (v + Vector(i)).x
+    (v * i).y
+    (-v).x
+    v < Vector(i), v == Vector(i)
+    bag[1] = i;; bag[1], len(bag), i in bag
+    isinstance(shapes[i & 3], Vector)
+    isinstance(i, (str, int))
+    type(v) is Vector
+    match i & 3:;; >case 0: t = 5;; >case 1 | 2: t = 6;; >case _: t = 7;; t
+    match (i & 1, i):;; >case (0, t): pass;; >case (_, n): t = -n;; t
+    match v:;; >case Vector(x, y=2): pass;; x
+"""
+
+CONTAINERS = """
+    xs[i % 5] += 1;; xs[-1], len(xs)
+    xs[0], xs[1] = xs[1], xs[0];; xs[0]
+    xs.append(i);; xs.pop()
+    xs.insert(1, i);; xs.pop(0)
+    xs.extend(tup);; len(xs)
+    xs.reverse();; xs.copy()
+    xs.sort();; xs.index(4), xs.count(1)
+    xs.append(9);; xs.remove(9);; len(xs)
+    xs[1 : i & 7], tup[1:], xs[::-1]
+    xs.append(i);; del xs[0];; xs[0]
+    xs + ys, [0] * (i & 3)
+    i in xs, i in tup
+    (i, 1) < (5, 2), (i, 1) == (5, 1)
+    table[i & 3] += 1;; table[0]
+    names[words[i & 3]] += 1;; names['ab']
+    grid[i & 1, 0] += 1;; grid[0, 0]
+    table[i] = table.get(i, 0) + 1;; len(table)
+    table.setdefault(i & 511, i)
+    table[9] = i;; table.pop(9), table.pop(9, None)
+    table[9] = i;; del table[9];; i in table
+    {'a': i, 'b': 2}
+    group.add(i);; group.discard(i - 2);; i - 1 in group, len(group)
+    group.add(99);; group.remove(99);; len(group)
+    totals[i >> 2] += 1;; totals[0]
+    lists[i >> 2].append(i);; len(lists)
+    counts[i >> 2] += 1;; counts[0]
+    queue.append(i);; queue.popleft()
+    queue.appendleft(i);; queue.pop(), len(queue)
+    heapq.heappush(ordered, i * 7 % 11);; heapq.heappop(ordered)
+    if not i: ordered.clear();; heapq.heappush(ordered, (i % 11, i));; ordered[0]
+"""
+
+STRINGS = """
+    text[i % 15], wide[i % 5], data[i % 5]
+    text[i & 7 :], text[::-1]
+    data[1 : i & 7]
+    words[i & 3] == 'cd', text[i % 15] != 'l'
+    'a' <= text[i % 15] <= 'z'
+    words[i & 3] < 'cd'
+    text[i % 15] in 'aeiou', words[i & 3] in text
+    chr(97 + i % 26), ord(text[i % 15])
+    c = text[i % 15];; c.isdigit(), c.isalpha(), c.isspace(), c.isupper(), c.isalnum()
+    int(str(i)), float(str(i))
+    f'{i} {words[i & 3]!r} {i / 7:.2f} {i:04d}'
+    '%d' % i, '{}'.format(i)
+    s += words[i & 3];; len(s)
+    text.lower(), text.strip(), text.replace('l', 'L')
+    text.split(), text.split(',')
+    text.startswith('He'), text.find('W')
+    text.encode()
+"""
+
+NUMBERS = """
+    i * i - 3, -i // 7, -i % 7, i / 7
+    i << 3, i >> 1, i & 5 | 2 ^ i, ~i
+    i * 0.5 + 1, i // 0.7, i % 0.7
+    i**2, (i + 0.5) ** 2, i**0.5, 2 ** (i & 31)
+    abs(5 - i), min(i, 9), max(i * 0.5, 9.0)
+    int(i * 0.7), float(i), bool(i & 1)
+    divmod(i, 7), divmod(i * 0.5, 7)
+    round(i / 4), round(i / 7, 2)
+    pow(i, 3), pow(i, 77, 1_000_003)
+    math.sqrt(i), math.floor(i / 3), math.ceil(i / 3), math.fabs(-i)
+    math.sin(i), math.cos(i), math.exp(i / 999), math.log(i + 1)
+    math.hypot(i, 3), math.atan2(i, 3), math.gcd(i, 36), math.isqrt(i)
+    i.bit_length(), i.bit_count()
+    z = complex(i, 1);; z * z + 1j, abs(z), z.real
+    h = ((h ^ i) * 0x100000001B3) & 0xFFFFFFFFFFFFFFFF;; h
+    h = (h * 6364136223846793005 + 1442695040888963407) % 2**64;; h >> 33
+    h = h * 0x123456789ABCDEF % (2**61 - 1);; h
+    h = h * 3 + i;; h & 255
+"""
+
+ARRAYS = """
+    buffer[i % 5] = i & 255;; buffer[0]
+    doubles[i & 3] += 0.5;; doubles[0]
+    ints[i & 3] += i;; ints[0]
+    view[i & 3] = i & 255;; view[0]
+    vector[i & 7] += vector[0] * 0.5;; vector[1]
+    tally[i & 7] += 1;; tally[0]
+    matrix[i & 3, 1] += 0.5;; matrix[1, 1]
+    matrix[i & 3][1]
+    strided[i & 7] += 0.5;; strided[1]
+    t = 0;; for x in doubles: t += x;; t
+    t = 0;; for x in view: t += x;; t
+    t = 0.0;; for x in vector: t += x;; t
+"""
+
+CONTROL = """
+    try: t = table[i & 3];; except KeyError: t = 0;; t
+    try: t = i;; finally: log[0] += 1;; t
+    with guard as t: t += i;; t
+    n = i;; while n > 1: n >>= 1;; n
+"""
+
+
+TABLES = {
+    "iterators": ITERATORS,
+    "consumers": lines(CONSUMERS),
+    "calls": lines(CALLS),
+    "objects": lines(OBJECTS),
+    "containers": lines(CONTAINERS),
+    "strings": lines(STRINGS),
+    "numbers": lines(NUMBERS),
+    "arrays": lines(ARRAYS),
+    "control": lines(CONTROL),
+}
+
+
+@pytest.fixture
+def lab(tmp_path):
+    return Lab(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def run_table(tmp_path_factory):
+    """Gives a table's plain results, its accelerated results, and the loops in its report."""
+
+    @cache
+    def run(table):
+        lab = Lab(tmp_path_factory.mktemp(table))
+        arguments = [lab.write("driver.py", DRIVER), table]
+        stdin = json.dumps([DEFINITIONS, ITERATIONS, TABLES[table]])
+        results = []
+        for variables in {}, JIT | {"BACKEDGE_THRESHOLD": THRESHOLD}:
+            status, stdout, stderr = lab.run(arguments, variables, stdin)
+            assert (status, stderr) == (0, "")
+            results.append(json.loads(stdout))
+        return *results, lab.reports()[0]["loops"]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("table", "case"), [(table, case) for table, cases in TABLES.items() for case in cases]
+)
+def test_fast_path(run_table, table, case):
+    plain, accelerated, loops = run_table(table)
+    assert accelerated[case] == plain[case]
+    loops = [loop for loop in loops if loop["file"] == case]
+    [outer] = [loop for loop in loops if (loop["line"], loop["kind"]) == (2, "loop")]
+    assert outer["entries"] and outer["tier"] == "jit", outer["not_compiled"]
+    assert outer["generic"] == []
+    assert sum(outer["exits"].values()) <= MAX_EXITS, outer["exit_sites"]
+
+
+def test_squares_of_floats_match_bit_for_bit(lab):
+    lab.script(
+        """
+        import hashlib, random, struct
+
+        def squares(values):
+            return [x**2 for x in values]
+
+        random.seed(1)
+        values = [random.uniform(-2, 2) for _ in range(150_000)]
+        values += [x * 2.0 ** random.randrange(-560, 510) for x in values]
+        values += [0.0, -0.0, 5e-324, float("inf"), float("-inf"), float("nan")]
+        print(hashlib.sha256(struct.pack(f"{len(values)}d", *squares(values))).hexdigest())
+        """,
+        native=["squares"],
+    )
+
+
+def test_a_function_that_is_hot_by_recursion_alone(lab):
+    lab.script(
+        """
+        def fib(n):
+            return n if n < 2 else fib(n - 1) + fib(n - 2)
+
+        print(fib(22))
+        """,
+        native=["fib"],
+    )
+
+
+@pytest.mark.parametrize(
+    "consumer", ["sum", "min", "max", "list", "tuple", "set", "sorted", "''.join"]
+)
+def test_one_long_generator_needs_no_loop_around_it(lab, consumer):
+    item = "chr(97 + n % 26)" if "join" in consumer else "n * n % 1009"
+    lab.script(
+        f"""
+        import zlib
+        from probe import ACCELERATED, report
+
+        before = ACCELERATED and report().totals.entries
+        result = {consumer}({item} for n in range(50_000))
+        if ACCELERATED:
+            # Entering once for each item would be slower than CPython.
+            assert 0 < report().totals.entries - before < 1000, report()
+        print(zlib.crc32(repr(result).encode()))
+        """
+    )
