@@ -124,9 +124,36 @@ const FUNCTION: i32 = std::mem::offset_of!(ffi::PyMethodDef, ml_meth) as i32;
 /// before. Nothing else about it changes.
 pub(crate) fn redirect<F>(builtin: Object, replacement: F) -> F {
     let field = if builtin.ty() == crate::types::builtin() { BUILTIN_DEF } else { DESCRIPTOR_DEF };
-    let copy = Address::of(Box::leak(Box::new(Cell::new(builtin.read::<Address>(field).read::<ffi::PyMethodDef>(0)))));
+    let original: Address = builtin.read(field);
+    let copy = Address::of(Box::leak(Box::new(Cell::new(original.read::<ffi::PyMethodDef>(0)))));
+    let unused = REDIRECTED.iter().find(|entry| entry.get().is_none());
+    unused.expect("there is room for each redirected builtin").set(Some([copy, original]));
+    HASH.get_or_init(|| {
+        let slot = std::mem::offset_of!(ffi::PyTypeObject, tp_hash) as i32;
+        crate::types::builtin().0.address().replace(slot, hash_as_before as Hash)
+    });
     builtin.write(field, copy);
     copy.replace(FUNCTION, replacement)
+}
+
+type Hash = extern "C" fn(Object) -> isize;
+type Redirection = Cell<Option<[Address; 2]>>;
+
+static HASH: Global<OnceCell<Hash>> = Global::new(OnceCell::new());
+/// The definition of each redirected builtin, and the one that it had.
+static REDIRECTED: Global<[Redirection; 16]> = Global::new([const { Cell::new(None) }; 16]);
+
+/// A builtin's hash depends on its C function, and it may have become a key before that changed.
+extern "C" fn hash_as_before(builtin: Object) -> isize {
+    let hash = || HASH.get().map_or(0, |hash| hash(builtin));
+    let definition: Address = builtin.read(BUILTIN_DEF);
+    let Some([_, original]) = REDIRECTED.iter().map_while(Cell::get).find(|&[copy, _]| copy == definition) else {
+        return hash();
+    };
+    builtin.write(BUILTIN_DEF, original);
+    let result = hash();
+    builtin.write(BUILTIN_DEF, definition);
+    result
 }
 
 /// A built-in function that CPython calls straight through `vectorcall`.
