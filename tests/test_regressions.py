@@ -1,0 +1,239 @@
+"""Programs on which backedge has differed from plain CPython. Each must run native code."""
+
+import sys
+
+import pytest
+
+from safety.harness import Lab
+
+
+@pytest.fixture
+def lab(tmp_path):
+    return Lab(tmp_path)
+
+
+def test_freeing_an_object_that_holds_an_unfilled_tuple(lab):
+    source = """
+        from itertools import product
+
+        def main():
+            found = 0
+            for i in range(5000):
+                empty = product("", repeat=1 + i % 4)
+                for _ in empty:
+                    found += 1
+            return found
+
+        print(main())
+    """
+    lab.script(source, native=["main"])
+
+
+def test_a_loop_over_an_iterator_that_its_caller_holds(lab):
+    source = """
+        def drain(iterator, last):
+            for value in iterator:
+                if value == last:
+                    break
+
+        def main():
+            for source in list(range(5000)), range(5000), dict.fromkeys(range(5000)):
+                iterator = iter(source)
+                drain(iterator, 4995)
+                print(list(iterator))
+
+        main()
+    """
+    lab.script(source, native=["drain"])
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "x = repr(i)",
+        "x = str(i)",
+        "x = f'{i} {i!r} {i:>9}'",
+        "x = '%s %r' % (i, i)",
+        "x = '{} {!r}'.format(i, i)",
+        "x = large * (large + i)",
+        "x = large // (large - i)",
+        "x = pow(large + i, 5, large)",
+        "x = math.factorial(30 + i % 9)",
+        "x = (i + 2**62) * (i + 2**61)",
+        "x = huge * (huge + i)",
+    ],
+)
+def test_signals_inside_c_code_that_checks_for_them(lab, statement):
+    source = f"""
+        import math, signal
+
+        def interrupt(number, frame):
+            raise KeyboardInterrupt(frame.f_locals["i"] - frame.f_locals["copy"] in (0, 1))
+
+        def main(count, large=3**200, huge=3**9000):
+            i = copy = 0
+            if count > 5000:
+                signal.setitimer(signal.ITIMER_REAL, 0.002)
+            for i in range(count):
+                copy = i
+                {statement}
+
+        signal.signal(signal.SIGALRM, interrupt)
+        main(2000)
+        for _ in range(30):
+            try:
+                main(10**8)
+            except KeyboardInterrupt as error:
+                print(error)
+            else:
+                raise SystemExit("the signal was lost")
+    """
+    lab.script(source, native=["main"])
+
+
+def test_ints_that_grow_until_python_code_converts_them(lab):
+    source = """
+        import sys
+
+        def main(numbers):
+            size = 0
+            for number in numbers:
+                size += len(str(number))
+            return size
+
+        def audit(event, arguments):
+            if event == "import" and arguments[0] == "_pylong":
+                frame = sys._getframe(1)
+                print(frame.f_code.co_name, frame.f_lineno, frame.f_locals.get("size"))
+
+        sys.set_int_max_str_digits(0)
+        sys.addaudithook(audit)
+        print(main([3**50] * 5000 + [3**30_000]))
+    """
+    lab.script(source, native=["main"])
+
+
+def test_a_deprecated_call_of_complex_warns_from_its_own_line(lab):
+    source = """
+        import warnings
+
+        def main():
+            for i in range(3000):
+                text = ascii([i])
+                z = complex(1j, i)
+
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            main()
+        print(len(caught), {warning.lineno for warning in caught})
+    """
+    lab.script(source, native=["main"])
+
+
+def test_other_users_of_code_extras_hear_of_their_own_code_only(lab):
+    source = """
+        import ctypes
+
+        freed = []
+        free = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(freed.append)
+        ctypes.pythonapi.PyUnstable_Eval_RequestCodeExtraIndex(free)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(free))
+
+        names = {}
+        exec("def main():\\n for i in range(5000): pass", names)
+        names.pop("main")()
+        print(freed)
+    """
+    lab.script(source, native=["main"])
+
+
+def test_hot_code_can_still_be_sent_to_a_subinterpreter(lab):
+    source = """
+        from concurrent import interpreters
+
+        def work():
+            total = 0
+            for i in range(5000):
+                total += i
+            print(total, flush=True)
+
+        work()
+        interpreter = interpreters.create()
+        interpreter.exec(work)
+        interpreter.close()
+    """
+    lab.script(source, native=["work"])
+
+
+@pytest.mark.parametrize(
+    "read", ["list(names.values())[1]", "tuple(names.items())[1][1]", "owner.x"]
+)
+def test_reading_module_variables_through_their_dict(lab, read):
+    source = f"""
+        class Owner:
+            pass
+
+        owner = Owner()
+        names = owner.__dict__ = {{"owner": owner, "x": 0, "stale": 0}}
+        names["names"] = names
+        exec("for i in range(5000): x = i * 1000; stale += {read} != x", names)
+        print(names["stale"])
+    """
+    lab.script(source, native=["<module>"])
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports are new in 3.15")
+def test_a_lazy_import_over_a_name_that_a_loop_reads(lab):
+    source = """
+        def main():
+            found = []
+            for i in range(3000):
+                if i % 10 == 9:
+                    found.append(late)
+                    found.append(filter)
+            print({type(value).__name__ for value in found[:4]})
+
+        late = 1
+        main()
+        late = 2
+        main()
+        lazy import colorsys as late
+        main()
+        lazy from fnmatch import filter
+        main()
+    """
+    lab.script(source, native=["main"])
+
+
+@pytest.mark.parametrize("backend", ["settrace", "monitoring"])
+def test_pdb_stops_on_the_line_that_starts_it(lab, backend):
+    source = f"""
+        import pdb
+
+        def main():
+            total = 0
+            for i in range(5000):
+                total += i
+            pdb.Pdb(backend="{backend}").set_trace()
+            print(total)
+
+        main()
+    """
+    lab.script(source, stdin="continue\n", native=["main"])
+
+
+def test_builtins_that_were_keys_before_backedge_was_enabled(lab):
+    source = """
+        import sys
+
+        import backedge
+
+        keys = [sum, min, max, sorted, sys.settrace, sys.monitoring.set_local_events, "".join]
+        table = set(keys)
+        backedge.enable(threshold=100)
+
+        def main():
+            return [key in table for _ in range(1000) for key in keys]
+
+        print(all(main()), any(loop.entries for loop in backedge.report().loops))
+    """
+    assert lab.run([lab.write("script.py", source)], {}) == (0, "True True\n", "")
