@@ -43,6 +43,7 @@ int main(void) {
     CONSTANT(i64, SMALL_INT_MAX, _PY_NSMALLPOSINTS - 1);
     CONSTANT(i64, SMALL_INT_STRIDE, sizeof(PyLongObject));
     AT(FLOAT_VALUE, PyFloatObject, ob_fval);
+    AT(COMPLEX_VALUE, PyComplexObject, cval);
     AT(LIST_ITEMS, PyListObject, ob_item);
     AT(LIST_CAPACITY, PyListObject, allocated);
     AT(TUPLE_ITEMS, PyTupleObject, ob_item);

@@ -34,6 +34,9 @@ unsafe extern "C" {
     pub safe static PyExc_NameError: Object;
     pub safe static PyExc_NotImplementedError: Object;
     pub safe static PyExc_OverflowError: Object;
+    pub safe static PyExc_Exception: Object;
+    pub safe static PyExc_RuntimeError: Object;
+    pub safe static PyExc_ZeroDivisionError: Object;
     pub safe static PyExc_StopIteration: Object;
     pub safe static PyExc_TypeError: Object;
     pub safe static PyExc_ValueError: Object;
@@ -155,6 +158,8 @@ unsafe extern "C" {
     pub safe fn PyFloat_FromDouble(value: f64) -> Raises;
     pub safe fn PyUnicode_New(len: usize, greatest: u32) -> Raises;
     pub safe fn _PyObject_GC_NewVar(class: Type, size: usize) -> Raises;
+    pub safe fn PyMem_Realloc(block: Address, size: usize) -> Address;
+    pub safe fn PyComplex_FromDoubles(real: f64, imaginary: f64) -> Raises;
     pub safe fn PyTuple_New(size: usize) -> Raises;
     pub safe fn PyList_New(size: usize) -> Raises;
     pub safe fn PyList_Append(list: Object, item: Object) -> c_int;

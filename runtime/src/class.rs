@@ -166,6 +166,26 @@ impl Type {
         self.has(ffi::Py_TPFLAGS_BASE_EXC_SUBCLASS)
     }
 
+    /// Whether this is a class of exceptions whose instances only keep their arguments, and are
+    /// made and freed without Python code.
+    pub fn takes_any_arguments(self) -> bool {
+        let native = self.native_base();
+        let simple = [
+            api::PyExc_Exception,
+            api::PyExc_ValueError,
+            api::PyExc_KeyError,
+            api::PyExc_IndexError,
+            api::PyExc_TypeError,
+            api::PyExc_RuntimeError,
+            api::PyExc_StopIteration,
+            api::PyExc_ZeroDivisionError,
+        ];
+        simple.contains(&native.0)
+            && self.0.ty() == types::metatype()
+            && !self.has_finalizer()
+            && [name!(c"__new__"), name!(c"__init__")].into_iter().all(|method| self.inherits(native, method))
+    }
+
     pub fn has_finalizer(self) -> bool {
         self.slots().tp_finalize.is_some() || self.slots().tp_del.is_some()
     }
@@ -190,14 +210,18 @@ impl Type {
         class
     }
 
-    /// The Python `__init__`, if calling the type does no more than allocate and run it.
-    pub fn initializer(self) -> Option<Object> {
-        let simple = self.is_plain_class()
+    /// Whether calling the type does no more than allocate an instance and run its `__init__`.
+    pub fn is_simply_made(self) -> bool {
+        self.is_plain_class()
             && self.0.ty().inherits(types::metatype(), name!(c"__call__"))
             && self.slots().tp_new.map(|f| f as usize) == types::object().slots().tp_new.map(|f| f as usize)
             && self.slots().tp_vectorcall.is_none()
-            && !self.has(ffi::Py_TPFLAGS_IS_ABSTRACT);
-        self.python_method(name!(c"__init__")).filter(|_| simple)
+            && !self.has(ffi::Py_TPFLAGS_IS_ABSTRACT)
+    }
+
+    /// The Python `__init__` of such a type.
+    pub fn initializer(self) -> Option<Object> {
+        self.python_method(name!(c"__init__")).filter(|_| self.is_simply_made())
     }
 
     /// The Python `__new__`, if calling the type does no more than run it.

@@ -19,6 +19,27 @@ trait Key: Copy {
     fn is(self, _stored: Object) -> bool {
         false
     }
+    #[inline(always)]
+    fn may_be_text(self) -> bool {
+        false
+    }
+}
+
+/// An int from 0 to 2^30, which is its own hash.
+#[derive(Clone, Copy)]
+struct Digit(u32);
+
+impl Key for Digit {
+    #[inline(always)]
+    fn hash(self) -> Option<isize> {
+        Some(self.0 as isize)
+    }
+
+    /// With the same hash, an int of at most one digit can only be this one.
+    #[inline(always)]
+    fn equals(self, stored: Object) -> Option<bool> {
+        (stored.ty() == types::int() && numbers::compact(stored).is_some()).then_some(true)
+    }
 }
 
 impl Key for i64 {
@@ -68,6 +89,11 @@ impl<Item: Key> Key for &[Item] {
 }
 
 impl Key for Object {
+    #[inline(always)]
+    fn may_be_text(self) -> bool {
+        true
+    }
+
     #[inline(always)]
     fn is(self, stored: Object) -> bool {
         self == stored
@@ -183,27 +209,32 @@ impl Keys {
     /// The entry of `key`: the address of its key, which its value follows.
     #[inline(always)]
     fn find(self, key: impl Key, hash: isize) -> Option<Option<Address>> {
-        match self.0.read::<u8>(KEYS_LOG2_SIZE) {
-            ..8 => self.probe::<i8>(key, hash),
-            8..16 => self.probe::<i16>(key, hash),
-            16..32 => self.probe::<i32>(key, hash),
-            32.. => None,
+        match (self.0.read::<u8>(KEYS_LOG2_SIZE), self.is_general()) {
+            (_, false) if !key.may_be_text() => Some(None),
+            (..8, true) => self.probe::<i8, true>(key, hash),
+            (..8, false) => self.probe::<i8, false>(key, hash),
+            (8..16, true) => self.probe::<i16, true>(key, hash),
+            (8..16, false) => self.probe::<i16, false>(key, hash),
+            (16..32, true) => self.probe::<i32, true>(key, hash),
+            (16..32, false) => self.probe::<i32, false>(key, hash),
+            (32.., _) => None,
         }
     }
 
     #[inline(always)]
-    fn probe<Index: Into<i64>>(self, key: impl Key, hash: isize) -> Option<Option<Address>> {
-        for index in self
-            .places::<Index>(hash)
-            .map(|place| place.read::<Index>(0).into())
-            .take_while(|&index| index != -1)
-            .filter(|&index| index >= 0)
-        {
-            let entry = self.entry(index as usize);
-            let stored: Object = entry.read(0);
-            let stored_hash = || if self.is_general() { entry.read::<isize>(-8) } else { stored.read(STR_HASH) };
-            if key.is(stored) || stored_hash() == hash && key.equals(stored)? {
-                return Some(Some(entry));
+    fn probe<Index: Into<i64>, const GENERAL: bool>(self, key: impl Key, hash: isize) -> Option<Option<Address>> {
+        let entries = self.entries();
+        for place in self.places::<Index>(hash) {
+            let index: i64 = place.read::<Index>(0).into();
+            if index >= 0 {
+                let entry = entries.word(if GENERAL { index as usize * 3 + 1 } else { index as usize * 2 });
+                let stored: Object = entry.read(0);
+                let stored_hash = || if GENERAL { entry.read::<isize>(-8) } else { stored.read(STR_HASH) };
+                if key.is(stored) || stored_hash() == hash && key.equals(stored)? {
+                    return Some(Some(entry));
+                }
+            } else if index == -1 {
+                break;
             }
         }
         Some(None)
@@ -250,17 +281,51 @@ fn look_up<const SET: bool>(table: Object, key: impl Key) -> usize {
     if SET { find_in_set(table, key) } else { find_in(table, key) }
 }
 
+/// Looks up a str whose hash is known, and that is very often the stored key itself.
+pub extern "C" fn find_text<const SET: bool>(table: Object, key: Object) -> usize {
+    #[derive(Clone, Copy)]
+    struct Same(Object);
+    impl Key for Same {
+        #[inline(always)]
+        fn hash(self) -> Option<isize> {
+            Some(self.0.read(STR_HASH)).filter(|&hash| hash != -1)
+        }
+        #[inline(always)]
+        fn equals(self, stored: Object) -> Option<bool> {
+            self.is(stored).then_some(true)
+        }
+        #[inline(always)]
+        fn is(self, stored: Object) -> bool {
+            self.0 == stored
+        }
+        #[inline(always)]
+        fn may_be_text(self) -> bool {
+            true
+        }
+    }
+    Some(look_up::<SET>(table, Same(key)))
+        .filter(|&found| found != UNDECIDED)
+        .unwrap_or_else(|| find_object::<SET>(table, key))
+}
+
 pub fn find(dict: Object, key: Object) -> usize {
     find_object::<false>(dict, key)
 }
 
 /// Looks a key up in a dict, or in a set.
+#[inline(never)]
 pub extern "C" fn find_object<const SET: bool>(table: Object, key: Object) -> usize {
     look_up::<SET>(table, key)
 }
 
 pub extern "C" fn find_int<const SET: bool>(table: Object, key: i64) -> usize {
-    look_up::<SET>(table, key)
+    #[inline(never)]
+    fn in_full<const SET: bool>(table: Object, key: i64) -> usize {
+        look_up::<SET>(table, key)
+    }
+    let found =
+        if (0..=numbers::COMPACT_MAX).contains(&key) { look_up::<SET>(table, Digit(key as u32)) } else { UNDECIDED };
+    if found == UNDECIDED { in_full::<SET>(table, key) } else { found }
 }
 
 /// Looks up the tuple of these items, which are objects or else ints in words.
@@ -297,7 +362,7 @@ pub extern "C" fn insert(dict: Object, key: Object, value: Object) -> u64 {
     1
 }
 
-/// Adds a key that `find_object` has just reported absent. Returns whether it could.
+/// Adds a key that `find_object` has just reported absent from a set. Returns whether it could.
 pub extern "C" fn set_insert(set: Object, key: Object) -> u64 {
     api::quietly(api::status(api::_PySet_AddTakeRef(set, key.own()))).is_some().into()
 }
@@ -411,7 +476,8 @@ pub fn watch(dict: Object, listener: Listener) -> bool {
 
 /// Whether anyone else watches the dict, and would miss a direct write.
 pub fn has_other_watchers(dict: Object) -> bool {
-    dict.read::<u8>(DICT_WATCHERS) & !WATCHER.get().map_or(0, |(id, _)| 1 << id) != 0
+    dict.read::<u8>(DICT_WATCHERS) & !WATCHER.get().map_or(LAZY_IMPORT_WATCHER, |(id, _)| 1 << id | LAZY_IMPORT_WATCHER)
+        != 0
 }
 
 /// The index of the next entry of a dict at or after `position`, or -1.

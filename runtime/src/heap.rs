@@ -1,4 +1,4 @@
-//! `heappush` and `heappop` for items whose order is simple to tell.
+//! `heappush`, `heappop` and `bisect` for items whose order is simple to tell.
 //!
 //! Both move items exactly as `heapq` does. They compare first and move afterwards, so that they
 //! can give up with the heap untouched when they meet an item that needs Python code.
@@ -118,4 +118,23 @@ pub extern "C" fn pop(heap: Object) -> Option<Owned> {
         moved = items.word(position).replace(0, moved);
     }
     Some(moved.adopt())
+}
+
+/// `bisect_left`, or `bisect_right` if `right`; or -1 if the order is not simple to tell.
+pub extern "C" fn bisect(list: Object, item: Object, right: u64) -> isize {
+    let (items, mut low) = (list.list_items(), 0);
+    let mut high = items.len();
+    while low < high {
+        let middle = low.midpoint(high);
+        let is_before =
+            if right == 0 { less(items[middle], item) } else { less(item, items[middle]).map(|is_less| !is_less) };
+        let Some(is_before) = is_before else { return -1 };
+        (low, high) = if is_before { (middle + 1, high) } else { (low, middle) };
+    }
+    low as isize
+}
+
+/// `left < right`: 0, 1, or 2 if that is not simple to tell.
+pub extern "C" fn is_less(left: Object, right: Object) -> u64 {
+    less(left, right).map_or(2, u64::from)
 }

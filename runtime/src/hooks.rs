@@ -40,7 +40,8 @@ struct Installed {
     listener: Listener,
     monitoring: Object,
     disable: Object,
-    set_local_events: extern "C" fn(Object, Args, usize) -> Raises,
+    /// The function, and where its calls went.
+    set_local_events: (Object, Vectorcall),
 }
 
 static INSTALLED: Global<OnceCell<Installed>> = Global::new(OnceCell::new());
@@ -81,19 +82,19 @@ extern "C" fn on_start(_: Object, _: Args, _: usize, _: usize) -> Raises {
 
 /// Stands in for `sys.monitoring.set_local_events`, the one way to watch code that changes nothing
 /// which running native code looks at.
-extern "C" fn on_set_local_events(module: Object, args: Args, count: usize) -> Raises {
+extern "C" fn on_set_local_events(function: Object, args: Args, count: usize, names: Option<Object>) -> Raises {
     let installed = INSTALLED.get()?;
-    let result = (installed.set_local_events)(module, args, count)?;
+    let result = (installed.set_local_events.1)(function, args, count, names)?;
     contain_panic(|| (installed.listener.local_events_changed)(CodeObject(args.at(1))));
     Some(result)
 }
 
-static SET_TRACE: Global<OnceCell<api::Binary>> = Global::new(OnceCell::new());
+static SET_TRACE: Global<OnceCell<Vectorcall>> = Global::new(OnceCell::new());
 
 /// Stands in for `sys.settrace`.
-extern "C" fn on_set_trace(module: Object, function: Object) -> Raises {
-    let result = SET_TRACE.get()?(module, function)?;
-    if function != Object::none() {
+extern "C" fn on_set_trace(builtin: Object, args: Args, count: usize, names: Option<Object>) -> Raises {
+    let result = SET_TRACE.get()?(builtin, args, count, names)?;
+    if args.at(0) != Object::none() {
         renew_opcode_tracing();
     }
     Some(result)
@@ -120,40 +121,21 @@ fn renew_opcode_tracing() {
 
 const FUNCTION: i32 = std::mem::offset_of!(ffi::PyMethodDef, ml_meth) as i32;
 
-/// Makes a built-in function or method run `replacement`, and returns the C function that it ran
-/// before. Nothing else about it changes.
-pub(crate) fn redirect<F>(builtin: Object, replacement: F) -> F {
-    let field = if builtin.ty() == crate::types::builtin() { BUILTIN_DEF } else { DESCRIPTOR_DEF };
-    let original: Address = builtin.read(field);
-    let copy = Address::of(Box::leak(Box::new(Cell::new(original.read::<ffi::PyMethodDef>(0)))));
-    let unused = REDIRECTED.iter().find(|entry| entry.get().is_none());
-    unused.expect("there is room for each redirected builtin").set(Some([copy, original]));
-    HASH.get_or_init(|| {
-        let slot = std::mem::offset_of!(ffi::PyTypeObject, tp_hash) as i32;
-        crate::types::builtin().0.address().replace(slot, hash_as_before as Hash)
-    });
-    builtin.write(field, copy);
-    copy.replace(FUNCTION, replacement)
+pub(crate) type Vectorcall = extern "C" fn(Object, Args, usize, Option<Object>) -> Raises;
+
+/// Has calls of a built-in function, method or class go to `replacement`, and returns where they
+/// went before. Its C function stays, since its hash is made from that.
+pub(crate) fn redirect(builtin: Object, replacement: Vectorcall) -> Option<Vectorcall> {
+    let field = builtin.address().offset(builtin.ty().slots().tp_vectorcall_offset as i32);
+    field.read::<Option<Vectorcall>>(0).map(|_| field.replace(0, replacement))
 }
 
-type Hash = extern "C" fn(Object) -> isize;
-type Redirection = Cell<Option<[Address; 2]>>;
-
-static HASH: Global<OnceCell<Hash>> = Global::new(OnceCell::new());
-/// The definition of each redirected builtin, and the one that it had.
-static REDIRECTED: Global<[Redirection; 16]> = Global::new([const { Cell::new(None) }; 16]);
-
-/// A builtin's hash depends on its C function, and it may have become a key before that changed.
-extern "C" fn hash_as_before(builtin: Object) -> isize {
-    let hash = || HASH.get().map_or(0, |hash| hash(builtin));
-    let definition: Address = builtin.read(BUILTIN_DEF);
-    let Some([_, original]) = REDIRECTED.iter().map_while(Cell::get).find(|&[copy, _]| copy == definition) else {
-        return hash();
-    };
-    builtin.write(BUILTIN_DEF, original);
-    let result = hash();
-    builtin.write(BUILTIN_DEF, definition);
-    result
+/// Keeps CPython from calling a built-in function's C function directly, as it would at a hot call
+/// site, by giving it a calling convention that it does not know.
+fn prevent_specialising(builtin: Object) {
+    let mut definition: ffi::PyMethodDef = builtin.read::<Address>(BUILTIN_DEF).read(0);
+    definition.ml_flags |= ffi::METH_O | ffi::METH_FASTCALL;
+    builtin.write(BUILTIN_DEF, Address::of(Box::leak(Box::new(Cell::new(definition)))));
 }
 
 /// A built-in function that CPython calls straight through `vectorcall`.
@@ -182,13 +164,15 @@ pub fn install(listener: Listener) -> bool {
         let disable = monitoring.attribute(c"DISABLE")?.leak();
         let original =
             monitoring.attribute(c"set_local_events").filter(|function| function.ty() == crate::types::builtin())?;
-        let set_local_events = redirect(*original, on_set_local_events as extern "C" fn(Object, Args, usize) -> Raises);
+        prevent_specialising(*original);
+        let set_local_events = (*original, redirect(original.own().leak(), on_set_local_events)?);
         let is_original = |function: &Object| {
             function.ty() == crate::types::builtin()
                 && Definition::of(*function).is_some_and(|it| it.name() == "settrace")
         };
         if let Some(function) = api::PySys_GetObject(c"settrace".as_ptr()).filter(is_original) {
-            SET_TRACE.get_or_init(|| redirect(function, on_set_trace as api::Binary));
+            prevent_specialising(function);
+            SET_TRACE.set(redirect(function, on_set_trace)?).ok()?;
         }
         INSTALLED.set(Installed { listener, monitoring, disable, set_local_events }).ok()
     };
@@ -213,7 +197,8 @@ pub fn listen_to(code: CodeObject) {
     let set = || {
         let installed = INSTALLED.get()?;
         let events = Owned::int(JUMP | PY_START)?;
-        (installed.set_local_events)(installed.monitoring, Args::of(&[numbers::small_int(TOOL), code.0, *events]), 3)
+        let (function, call) = installed.set_local_events;
+        call(function, Args::of(&[numbers::small_int(TOOL), code.0, *events]), 3, None)
     };
     api::quietly(set());
 }

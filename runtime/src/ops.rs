@@ -205,9 +205,13 @@ pub extern "C" fn iteration_failed(thread: Thread) -> u64 {
 
 /// After a step that gave no item: what the iterator returned, unless it raised something else.
 pub extern "C" fn returned_value() -> Raises {
-    let mut value = None;
-    status(api::_PyGen_FetchStopIterationValue(&mut value))?;
-    value
+    if !Thread::current().has_raised() {
+        return status(0);
+    }
+    (api::PyErr_ExceptionMatches(api::PyExc_StopIteration) != 0).then_some(())?;
+    // The value is null in a subclass whose `__init__` does not call its base's.
+    let value = std::mem::offset_of!(ffi::PyStopIterationObject, value) as i32;
+    Some(api::PyErr_GetRaisedException()?.read::<Option<Object>>(value).unwrap_or(Object::none()).own())
 }
 
 /// After a step that gave no item: makes sure that an exception is set.

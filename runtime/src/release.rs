@@ -201,6 +201,7 @@ fn is_quiet_extension(class: Type) -> bool {
         &b"collections."[..],
         b"itertools.",
         b"re.Match",
+        b"dict_reverse",
         b"array.array",
         b"numpy.float",
         b"numpy.int",

@@ -67,6 +67,25 @@ pub extern "C" fn sum_of_ints(sequence: Object) -> i64 {
     items(sequence).iter().try_fold(0, add).unwrap_or(i64::MIN)
 }
 
+/// `sum` of a list or tuple of floats, with CPython's compensation; or else NaN.
+pub extern "C" fn sum_of_floats(sequence: Object) -> f64 {
+    let add = |(total, error): (f64, f64), item: &Object| {
+        let value = (item.ty() == types::float()).then(|| item.float())?;
+        let (larger, smaller) = if total.abs() >= value.abs() { (total, value) } else { (value, total) };
+        Some((total + value, error + (larger - (total + value) + smaller)))
+    };
+    match items(sequence).iter().try_fold((0.0, 0.0), add).filter(|_| sequence.size() > 0) {
+        Some((total, error)) => {
+            if error != 0.0 && error.is_finite() {
+                total + error
+            } else {
+                total
+            }
+        }
+        None => f64::NAN,
+    }
+}
+
 /// The list that `str.split` would make of these references, with the room that it would have.
 pub(crate) fn split_result(parts: &[Object]) -> Owned {
     const ROOM: usize = 12;
@@ -78,9 +97,42 @@ pub(crate) fn split_result(parts: &[Object]) -> Owned {
     list
 }
 
+/// The room that CPython gives a full list that is to hold this many items.
+fn room_for(len: usize) -> usize {
+    (len + (len >> 3) + 6) & !3
+}
+
+#[inline(always)]
+fn set_room(list: Object, room: usize) {
+    let items = api::PyMem_Realloc(list.read(LIST_ITEMS), room * size_of::<Object>());
+    if items == Address::NULL {
+        allocated(None);
+    }
+    list.write(LIST_ITEMS, items);
+    list.write(LIST_CAPACITY, room);
+}
+
 /// Appends to a list that is full.
 pub extern "C" fn grow_and_append(list: Object, item: Owned) {
-    allocated(api::status(api::PyList_Append(list, *item)));
+    if list.size() >= list.read(LIST_CAPACITY) {
+        set_room(list, room_for(list.size() + 1));
+    }
+    list.read::<Address>(LIST_ITEMS).word(list.size()).write(0, item);
+    list.write(OBJECT_SIZE, list.size() + 1);
+}
+
+/// An empty list that already has the room that appending this many items will give it.
+pub extern "C" fn list_expecting(len: isize) -> Owned {
+    /// The loop may yet raise, long before it has used more.
+    const MOST: isize = 1 << 16;
+    let (list, mut room) = (allocated(api::PyList_New(0)), 0);
+    while (room as isize) < len.min(MOST) {
+        room = room_for(room + 1);
+    }
+    if room > 0 {
+        set_room(*list, room);
+    }
+    list
 }
 
 pub fn empty_tuple() -> Object {
@@ -172,6 +224,12 @@ pub extern "C" fn is_plain(object: Object) -> u64 {
         || (class == types::list() || class == types::tuple()) && items(object).iter().all(|item| item.ty().is_leaf());
     (class.is_leaf() || flat() || class == types::slice() && slice_parts(object).iter().all(|part| part.ty().is_leaf()))
         .into()
+}
+
+/// Whether sorting a list cannot fail, which would leave it changed.
+pub extern "C" fn is_sortable(list: Object) -> u64 {
+    let all = |test: fn(Object) -> bool| list.list_items().iter().copied().all(test);
+    (all(numbers::is_number) || all(|item| item.ty() == types::str())).into()
 }
 
 /// `left == right`: 0, 1, or 2 if Python code would have to run.

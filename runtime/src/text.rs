@@ -240,3 +240,12 @@ pub extern "C" fn parse_float(text: Object) -> f64 {
         is_ascii(text) && data(text).iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E'));
     str::from_utf8(data(text)).ok().filter(|_| plain).and_then(|text| text.parse().ok()).unwrap_or(f64::NAN)
 }
+
+/// Whether this is ASCII text that neither `int` nor `float` accepts, for a simple reason: it is
+/// blank, or has a character that is in no number, infinity or NaN.
+pub extern "C" fn is_no_number(text: Object) -> u64 {
+    let may_be_in_number = |byte: &u8| byte.is_ascii_digit() || is_space(*byte) || b"+-._einfatyEINFATY".contains(byte);
+    ascii(text)
+        .is_some_and(|bytes| bytes.iter().all(|&byte| is_space(byte)) || !bytes.iter().all(may_be_in_number))
+        .into()
+}

@@ -54,6 +54,15 @@ impl Builder<'_> {
         }
     }
 
+    /// Exits if what a class holds under `name` may have become a descriptor, by a change to its own class.
+    fn guard_class_attribute(&mut self, class: Type, name: Object) -> Option<()> {
+        if let Some(found) = class.lookup(name).filter(|found| !found.ty().has(pyo3::ffi::Py_TPFLAGS_IMMUTABLETYPE)) {
+            let val = self.constant(found, false);
+            self.expect(val, found.ty())?;
+        }
+        Some(())
+    }
+
     /// Binds what a class holds, as reading it through `instance`, or through the class alone, would.
     fn bind(&mut self, found: Object, class: Type, instance: Val) -> Option<Method> {
         let (kind, lasting) = (found.ty(), class.is_permanent());
@@ -74,13 +83,21 @@ impl Builder<'_> {
         if class == types::module() {
             return Some((self.module_attribute(owner.constant()?, name)?, Val::Null));
         }
+        if let Some(part) =
+            [name!(c"real"), name!(c"imag")].iter().position(|&part| part == name && class == types::complex())
+        {
+            let raw = self.complex(0)?[part];
+            return Some((self.new_float(raw), Val::Null));
+        }
         if class.is_metatype() {
             (class.inherits(types::metatype(), name!(c"__getattribute__")) && class.lookup(name).is_none())
                 .then_some(())?;
             let owner = self.class_operand(0)?;
+            self.guard_class_attribute(owner, name)?;
             return self.bind(owner.lookup(name)?, owner, Val::Null);
         }
         let attribute = class.attribute(name, false)?;
+        self.guard_class_attribute(class, name)?;
         let value = match (attribute, self.as_virtual(owner).map(|object| (object.kind.clone(), object.fields.clone())))
         {
             (Attribute::Class(found), _) => {
@@ -178,6 +195,7 @@ impl Builder<'_> {
         let (class, owner, value) = (self.class(0)?, self.peek(0), self.peek(1));
         let attribute = class.attribute(name, true)?;
         let offset = offset_of(class, attribute)?;
+        self.guard_class_attribute(class, name)?;
         if let Val::Virtual(id) = owner
             && self.fits_inside(id, value)
         {

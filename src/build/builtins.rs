@@ -11,7 +11,7 @@ use super::text::CODE_POINTS;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode};
 use crate::code::{Detail, Link, Seen};
-use crate::ir::{FloatOp, Kind, Memory, Op, Reason};
+use crate::ir::{FloatOp, Kind, Memory, Op, Reason, Value};
 
 impl Builder<'_> {
     pub(super) fn call_builtin(&mut self, class: Type, arguments: Arguments) -> Option<()> {
@@ -42,6 +42,17 @@ impl Builder<'_> {
                 .math_function(name, count)
                 .or_else(|| self.are_leaves((0..count).collect()).then(|| self.attempt_call(Memory::NONE))?),
             "_operator" if name == "index" && count == 1 && self.is_class(0, types::int()) => Some(self.peek(0)),
+            "_bisect"
+                if count == 2
+                    && name.starts_with("bisect_")
+                    && self.is_class(1, types::list())
+                    && self.site().distrust.get() == 0 =>
+            {
+                let args = [self.object_at(1), self.object_at(0), self.word((name == "bisect_right").into())];
+                let raw = self.call(helper!(heap::bisect, Word).reading(Memory::LISTS), &args);
+                let position = self.guard_within(Int { raw, range: Range::SIGNED }, Range::LENGTH, Reason::Key);
+                Some(self.new_int(position))
+            }
             "_heapq" => self.heap_function(name, count),
             _ => return self.call_bound_builtin(*definition, origin, arguments),
         };
@@ -83,7 +94,7 @@ impl Builder<'_> {
             ("len", 1) => self.len(0).map(|len| self.new_int(len))?,
             ("abs", 1) => match self.numeric(0) {
                 Some(val) => self.absolute(val)?,
-                None => self.scalar_unary(FloatOp::Abs, 0)?,
+                None => self.complex_magnitude().or_else(|| self.scalar_unary(FloatOp::Abs, 0))?,
             },
             ("min" | "max", 2..) => {
                 let op = if name == "min" { Comparison::Less } else { Comparison::Greater };
@@ -96,6 +107,15 @@ impl Builder<'_> {
                     self.call(helper!(backedge_runtime::sequences::sum_of_ints, Word).reading(Memory::LISTS), &[items]);
                 self.guard_differs(raw, i64::MIN, Reason::Type);
                 self.new_int(Int { raw, range: Range::SIGNED })
+            }
+            ("sum", 1) if self.result_type() == Some(types::float()) && self.site().distrust.get() == 0 => {
+                self.class(0).filter(|&class| class == types::list() || class == types::tuple())?;
+                let items = self.object_at(0);
+                let raw = self
+                    .call(helper!(backedge_runtime::sequences::sum_of_floats, Float).reading(Memory::LISTS), &[items]);
+                let has_failed = self.emit(Op::FloatCompare(Comparison::NotEqual), &[raw, raw]);
+                self.guard(has_failed, false, Reason::Type);
+                self.new_float(raw)
             }
             ("ord", 1) => self.point(0).map(|point| self.new_int(point))?,
             ("chr", 1) if !self.often_fails() => {
@@ -200,7 +220,7 @@ impl Builder<'_> {
     }
 
     /// The object that a bound built-in method, which is the callable, belongs to.
-    pub(super) fn bound_receiver(&mut self) -> crate::ir::Value {
+    pub(super) fn bound_receiver(&mut self) -> Value {
         let callable = self.object_at(self.operands - 1);
         self.load_object(callable, BUILTIN_SELF, Memory::NONE)
     }
@@ -221,9 +241,13 @@ impl Builder<'_> {
         if class == types::metatype() && count == 1 {
             return self.type_of_top(from);
         } else if class.is_exception() {
-            let is_raised = self.is_followed_by(Bytecode::Raise) && self.ends_step(class, self.depth()).is_some();
-            let fields = self.peek_all(count);
-            return is_raised.then(|| self.new_virtual(Kind::Exception(class), class, &fields));
+            return self.new_exception(class, count);
+        } else if class == types::complex()
+            && count == 2
+            && (0..2).all(|depth| self.class(depth).is_some_and(is_real))
+            && let Some(parts) = self.float(1).zip(self.float(0))
+        {
+            return Some(self.new_complex(parts.into()));
         } else if class == types::bool() && count == 1 {
             return self.truth(0).map(Val::Bool);
         } else if from == Some(class) && (class.is_leaf() || class == types::tuple()) {
@@ -269,6 +293,14 @@ impl Builder<'_> {
         Some(Val::Object(object, Known::of(class)))
     }
 
+    /// An exception that is about to be raised, and that will probably not have to be made.
+    pub(super) fn new_exception(&mut self, class: Type, count: usize) -> Option<Val> {
+        let is_caught = self.ends_step(class, self.depth()).is_some() || self.catching_frame().is_some();
+        let fields = self.peek_all(count);
+        (self.is_followed_by(Bytecode::Raise) && is_caught && class.takes_any_arguments())
+            .then(|| self.new_virtual(Kind::Exception(class), class, &fields))
+    }
+
     fn type_of_top(&mut self, class: Option<Type>) -> Option<Val> {
         match class {
             Some(class) => (!self.is_approximate(0)).then(|| self.constant(class.0, class.is_permanent())),
@@ -297,17 +329,30 @@ impl Builder<'_> {
             let text = self.object_at(0);
             let raw = self.call(helper!(text::parse_int, Word).reading(Memory::NONE), &[text]);
             let has_failed = self.equals(raw, text::NOT_PARSED);
-            self.unless_raising(has_failed, Reason::Value);
+            self.unless_not_a_number(has_failed, text);
             Some(self.new_int(Int { raw, range: Range(0, 10i128.pow(18)) }))
         } else if class == types::float() && parses {
             let text = self.object_at(0);
             let raw = self.call(helper!(text::parse_float, Float).reading(Memory::NONE), &[text]);
             let has_failed = self.emit(Op::FloatCompare(Comparison::NotEqual), &[raw, raw]);
-            self.unless_raising(has_failed, Reason::Value);
+            self.unless_not_a_number(has_failed, text);
             Some(self.new_float(raw))
         } else {
             None
         }
+    }
+
+    /// Goes on where the quick parser has not failed. Some of what it fails on is plainly no number.
+    fn unless_not_a_number(&mut self, has_failed: Value, text: Value) {
+        if self.site().raised.get() > 0 {
+            let has_parsed = self.not(has_failed);
+            let is_hopeless = self.unless(has_parsed, self.flag(false), |builder| {
+                let answer = builder.call(helper!(text::is_no_number, Word).reading(Memory::NONE), &[text]);
+                builder.is_nonzero(answer)
+            });
+            self.unless_raising(is_hopeless, Some(backedge_runtime::api::PyExc_ValueError), Reason::Value);
+        }
+        self.unless_raising(has_failed, None, Reason::Value);
     }
 
     /// `range`, and the classes of iterators over other iterators.

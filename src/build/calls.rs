@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::layout::*;
-use backedge_runtime::{Object, Type, dict, types};
+use backedge_runtime::{Object, Type, dict, name, types};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -72,6 +72,9 @@ impl Builder<'_> {
                 None if self.is_wary() => return None,
                 None => Val::Object(self.load_object(method, METHOD_FUNCTION, Memory::NONE), Known::ANYTHING),
             };
+        } else if let Some(method) = class.python_method(name!(c"__call__")) {
+            given.insert(0, function);
+            return self.call_method(method, &given, names, Link::Call, self.operands);
         } else if class != types::function() {
             return None;
         }
@@ -187,17 +190,28 @@ impl Builder<'_> {
     }
 
     fn construct(&mut self, class: Type, arguments: Arguments) -> Option<()> {
+        if class.is_exception() && arguments.names.is_empty() {
+            let exception = self.new_exception(class, arguments.count)?;
+            return self.give(self.operands, exception);
+        }
         if let Some(fields) = class
             .tuple_fields()
             .filter(|&fields| fields == arguments.count && arguments.names.is_empty() && !class.has_finalizer())
         {
             return self.construct_named_tuple(class, fields);
         }
-        let initializer = class.initializer().filter(|_| !class.has_finalizer())?;
+        let is_bare = arguments.count == 0 && class.inherits(types::object(), name!(c"__init__"));
+        (class.is_simply_made() && !class.has_finalizer() && (is_bare || class.initializer().is_some()))
+            .then_some(())?;
         let (class_object, mut given) = (self.peek(self.operands - 1), self.arguments_of(arguments));
         self.expect(class_object, class.0.ty())?;
         given.insert(0, self.new_virtual(Kind::Instance(SmallVec::new()), class, &[class_object]));
-        self.call_method(initializer, &given, arguments.names, Link::Initialize, self.operands)
+        match class.initializer() {
+            Some(initializer) => {
+                self.call_method(initializer, &given, arguments.names, Link::Initialize, self.operands)
+            }
+            None => self.give(self.operands, given[0]),
+        }
     }
 
     fn construct_named_tuple(&mut self, class: Type, count: usize) -> Option<()> {

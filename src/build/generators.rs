@@ -133,6 +133,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn yield_value(&mut self, delegating: bool) -> Option<()> {
+        self.give_up_pretending();
         let (depth, state) = (self.depth(), if delegating { GENERATOR_DELEGATING } else { GENERATOR_SUSPENDED });
         if let Val::Virtual(id) = self.state.top().owner {
             let (value, kind) = (self.pop(), self.suspended(state));

@@ -157,6 +157,7 @@ impl Builder<'_> {
 
     /// Prepares for something that can run any code. Fails if the interpreter had better run it.
     pub(super) fn make_frames_true(&mut self, what: &'static str) -> Option<()> {
+        self.give_up_pretending();
         if self.ended {
             return None;
         }

@@ -237,6 +237,7 @@ impl Builder<'_> {
 
     /// Returns from native code with a reference, and these bits added to it.
     pub(super) fn finish_region(&mut self, result: crate::ir::Value, bits: u8) -> Option<()> {
+        self.give_up_pretending();
         for (object, _) in self.take_dropped() {
             self.emit(Op::Drop, &[object]);
         }
@@ -291,9 +292,11 @@ impl Builder<'_> {
                 Some(object.class).filter(|_| object.kind == Kind::Exception(object.class))?,
                 !object.fields.is_empty(),
             ),
-            None => (exception.constant()?.as_type()?, false),
+            None => (self.class_operand(0)?, false),
         };
-        let depth = self.ends_step(class, self.depth())?;
+        let Some(depth) = self.ends_step(class, self.depth()) else {
+            return (class.is_exception() && class.takes_any_arguments()).then(|| self.pretend_to_raise(class))?;
+        };
         let is_sent_to = matches!(self.state.frames[depth - 1].instruction().op, Bytecode::Send(_));
         (!(has_value && is_sent_to)).then(|| self.unwind_to(depth, class))?
     }

@@ -10,7 +10,7 @@ use super::heap::Location;
 use super::inlining::stop_iteration;
 use super::state::Slot;
 use super::tables::value_slot;
-use super::value::{Int, Known, Range, Val};
+use super::value::{Int, Known, Range, Val, Virtual};
 use crate::bytecode::{Comparison, ITERATOR_SLOTS, Op as Bytecode};
 use crate::code::prelude::Routine;
 use crate::code::{Link, Observed};
@@ -55,7 +55,10 @@ impl Builder<'_> {
         let inherits = |base| class.inherits(base, name!(c"__iter__"));
         if class.iterates_itself() {
             return Some(val);
-        } else if let Some((iterator, _)) = sequence_iterators().into_iter().find(|&(_, sequence)| sequence == class) {
+        } else if let Some((iterator, _)) = sequence_iterators()
+            .into_iter()
+            .find(|&(_, sequence)| sequence == class || sequence == types::tuple() && inherits(sequence))
+        {
             let index = self.counter(0);
             return Some(self.new_record(iterator, &[index, val]));
         } else if class == types::range() {
@@ -124,6 +127,35 @@ impl Builder<'_> {
         };
         let fields = [Int { range, ..start }, stop, step].map(|int| self.new_int(int));
         Some(self.new_virtual(Kind::RangeIterator, types::range_iterator(), &fields))
+    }
+
+    /// How many items a virtual iterator has left, if that is simple to work out.
+    pub(super) fn remaining(&mut self, iterator: Val) -> Option<Value> {
+        let Virtual { kind, class, fields, .. } = self.as_virtual(iterator)?.clone();
+        let (end, position) = if kind == Kind::RangeIterator {
+            (fields[2].int()?.range.constant() == Some(1)).then_some((fields[1].int()?.raw, fields[0].int()?.raw))?
+        } else if class == types::enumerate() {
+            return self.remaining(fields[1]);
+        } else if class == types::zip() {
+            let lengths: Vec<Value> = self
+                .fields_of(fields[1], &Kind::Tuple)?
+                .into_iter()
+                .map(|source| self.remaining(source))
+                .collect::<Option<_>>()?;
+            return lengths.into_iter().reduce(|a, b| {
+                let is_shorter = self.compare_words(crate::ir::Condition::Signed(Comparison::Less), a, b);
+                self.select(is_shorter, a, b)
+            });
+        } else {
+            let Val::Object(sequence, Known { nullable: false, .. }) = *fields.get(1)? else { return None };
+            let memory = if class == types::list_iterator() {
+                Memory::LIST_SHAPE
+            } else {
+                (class == types::tuple_iterator()).then_some(Memory::NONE)?
+            };
+            (self.size(sequence, memory).raw, fields[0].int()?.raw)
+        };
+        Some(self.int_op(IntOp::Subtract, end, position))
     }
 
     /// At the entry to a running loop, takes its iterator apart if nobody else has it.
@@ -307,6 +339,9 @@ impl Builder<'_> {
 
     /// Goes on where there is another item. Elsewhere `at_end` runs, and the iterator ends.
     pub(super) fn end_unless(&mut self, has_more: Value, at_end: impl FnOnce(&mut Self)) {
+        if !self.can_end() && self.site().raised.get() == 0 {
+            return self.guard(has_more, true, Reason::Raised);
+        }
         let is_over = self.not(has_more);
         self.split(is_over, [false; 2], |builder| {
             if builder.can_end() {

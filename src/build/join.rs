@@ -185,7 +185,7 @@ impl Join<'_> {
         self.virtual_pairs.push(pair);
         self.virtuals.push(a.clone());
         self.virtuals[id].fields = a.fields.iter().zip(&b.fields).map(|(&a, &b)| self.val([a, b])).collect();
-        let is_numeric = matches!(a.kind, Kind::Wide(_) | Kind::Scalar(_));
+        let is_numeric = matches!(a.kind, Kind::Wide(_) | Kind::Scalar(_) | Kind::Complex);
         (!is_numeric || self.virtuals[id].fields.iter().all(|field| field.reference().is_none())).then_some(id)
     }
 }

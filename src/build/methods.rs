@@ -110,6 +110,11 @@ impl Builder<'_> {
                 if class == types::list() && self.are_leaves((0..count).collect()) =>
             {
                 self.guard_plain(count)?;
+                if name == "sort" {
+                    let list = self.object_at(count);
+                    let sorts = self.call(helper!(sequences::is_sortable, Word).reading(Memory::LISTS), &[list]);
+                    self.guard_differs(sorts, 0, Reason::Type);
+                }
                 let list = self.object_at(count);
                 self.call_directly(
                     definition,

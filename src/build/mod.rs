@@ -22,10 +22,12 @@ mod arrays;
 mod attributes;
 mod builtins;
 mod calls;
+mod complex;
 mod dispatch;
 mod emit;
 mod generators;
 mod generic;
+mod handlers;
 mod heap;
 mod inlining;
 mod instructions;
@@ -107,6 +109,8 @@ struct Learnt {
     calling_out: FxHashSet<Option<Pc>>,
     /// Whether `is` is applied to numbers, whose copies must then stay one object through merges.
     compares_identity: bool,
+    /// The instructions whose exceptions have to be made.
+    raised_in_earnest: FxHashSet<Position>,
     /// The code of virtual generators.
     generators: Vec<Rc<Code>>,
     is_too_large_to_inline: bool,
@@ -236,7 +240,9 @@ impl<'a> Builder<'a> {
 
     /// Finishes the last instruction, and builds the next unless other paths may reach it too.
     fn advance(&mut self) {
-        if let Some(after) = self.state.pending.after.take() {
+        if let Some(after) = self.state.pending.after.take()
+            && !self.goes_on_pretending()
+        {
             self.current = after;
             self.settle();
             let has_siblings = std::mem::take(&mut self.state.pending.has_siblings);
@@ -248,6 +254,9 @@ impl<'a> Builder<'a> {
             if (has_siblings || self.state.top().instruction().is_label) && !is_leaving {
                 return self.arrive();
             }
+        }
+        if self.ended {
+            return;
         }
         let frame = self.state.top();
         let (op, count) = (frame.instruction().op, frame.site().count.get());

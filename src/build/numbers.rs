@@ -1,7 +1,7 @@
 //! Unboxing, floats, and arithmetic that mixes the kinds of number.
 
 use backedge_runtime::arrays::Element;
-use backedge_runtime::{Type, numbers, types};
+use backedge_runtime::{Object, Type, api, numbers, types};
 
 use super::Builder;
 use super::value::{Boxed, Int, Known, Number, Range, Val};
@@ -141,13 +141,18 @@ impl Builder<'_> {
         self.is_wary() || self.site().raised.get() > 0
     }
 
-    /// Goes on where `flag` is false. Where it is true, the instruction raises.
-    pub(super) fn unless_raising(&mut self, flag: Value, reason: Reason) {
+    /// Goes on where `flag` is false. Where it is true, the instruction raises an exception of this
+    /// class, or perhaps does something else if there is none.
+    pub(super) fn unless_raising(&mut self, flag: Value, class: Option<Object>, reason: Reason) {
         if self.site().raised.get() == 0 {
             return self.guard(flag, false, reason);
         }
         let op = self.state.top().instruction().op;
-        self.fork(flag, false, |builder| builder.generic(op));
+        self.fork(flag, false, |builder| {
+            if class.and_then(|class| builder.pretend_to_raise(Type(class))).is_none() {
+                builder.generic(op);
+            }
+        });
     }
 
     /// A binary operation on the top two entries, if they are numbers that fit registers.
@@ -178,7 +183,7 @@ impl Builder<'_> {
         if matches!(op, Binary::Divide | Binary::FloorDivide | Binary::Modulo) && self.site().raised.get() > 0 {
             let is_nonzero = self.is_nonzero_number(0)?;
             let is_zero = self.not(is_nonzero);
-            self.unless_raising(is_zero, Reason::Value);
+            self.unless_raising(is_zero, Some(api::PyExc_ZeroDivisionError), Reason::Value);
         }
         if are_ints && op != Binary::Divide {
             return self.int_arithmetic(op, left, right);

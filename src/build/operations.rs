@@ -98,6 +98,7 @@ impl Builder<'_> {
                 let matches = self.class(0).filter(|class| class.is_permanent())?.has(flag);
                 self.give(0, Val::Bool(self.flag(matches)))
             }
+            BeginHandling | ExceptionMatches | EndHandling => self.handle(operation),
             MatchClass(count) => self.match_class(count as usize),
             _ => None,
         }
@@ -130,6 +131,11 @@ impl Builder<'_> {
             return self.scalar_arithmetic(op);
         }
         if let Some(result) = self.arithmetic(op, classes) {
+            return self.give(2, result);
+        }
+        if classes.contains(&types::complex())
+            && let Some(result) = self.complex_arithmetic(op, classes)
+        {
             return self.give(2, result);
         }
         let [list, tuple, str] = [types::list(), types::tuple(), types::str()];
@@ -184,6 +190,8 @@ impl Builder<'_> {
             self.identical()?
         } else if is_equality && classes == [types::tuple(); 2] && !self.is_wary() {
             self.equal_tuples()?
+        } else if classes == [types::tuple(); 2] && !is_equality && self.site().distrust.get() == 0 {
+            return self.order_tuples(op);
         } else {
             (0..2).try_for_each(|depth| self.guard_plain(depth))?;
             return self.attempt_operation(Operation::Compare(op, to_bool), Known::LEAF);

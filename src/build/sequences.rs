@@ -6,7 +6,7 @@ use backedge_runtime::{Object, Type, api, arrays, name, numbers, sequences, type
 use super::Builder;
 use super::heap::Location;
 use super::value::{Int, Known, Range, Val};
-use crate::bytecode::{Comparison, Operation};
+use crate::bytecode::{Comparison, Op as Bytecode, Operation};
 use crate::ir::{Condition, Consumes, IntOp, Kind, Memory, Op, Reason, Value};
 
 impl Builder<'_> {
@@ -51,8 +51,8 @@ impl Builder<'_> {
     /// Turns an index, which counts from the end if it is negative, into a position in range.
     /// `seen` is the profile of the index, if there is one.
     pub(super) fn position(&mut self, index: Int, len: Int, seen: Option<(i128, i128)>) -> Option<Int> {
-        let may_be_negative =
-            index.range.0 < 0 && (seen.is_some_and(|(low, _)| low < 0) || self.site().distrust.get() > 0);
+        let may_be_negative = index.range.0 < 0
+            && (seen.is_some_and(|(low, _)| low < 0) || self.site().distrust.get() > 0 || self.site().raised.get() > 0);
         let position = if index.range.1 < 0 {
             self.int_op(IntOp::Add, index.raw, len.raw)
         } else if may_be_negative {
@@ -66,7 +66,7 @@ impl Builder<'_> {
         let is_inside =
             self.is_below(if position == index.raw { index } else { Int { raw: position, range: Range::SIGNED } }, len);
         let is_outside = self.not(is_inside);
-        self.unless_raising(is_outside, Reason::Index);
+        self.unless_raising(is_outside, Some(api::PyExc_IndexError), Reason::Index);
         Some(if position == index.raw { self.narrow(index, inside) } else { Int { raw: position, range: inside } })
     }
 
@@ -147,7 +147,7 @@ impl Builder<'_> {
             let tuple = val.constant().filter(|constant| constant.ty() == types::tuple() && constant.size() <= 8)?;
             // Only a lasting tuple keeps its items alive across a call.
             let is_lasting = matches!(val, Val::Object(object, _) if self.out.graph.op(object) != Op::Constant(tuple.address().0) && self.out.graph.op(object).is_constant());
-            let is_fresh = self.state.top().pc.checked_sub(1).is_some_and(|before| self.current.0.bytecode[before].op == crate::bytecode::Op::Constant(tuple));
+            let is_fresh = self.state.top().pc.checked_sub(1).is_some_and(|before| self.current.0.bytecode[before].op == Bytecode::Constant(tuple));
             (is_lasting || is_fresh).then(|| tuple.tuple_items().iter().map(|&item| self.constant(item, is_lasting)).collect())
         })
     }
@@ -159,7 +159,27 @@ impl Builder<'_> {
         self.done(3)
     }
 
+    /// The number of items that the comprehension which starts here will have, if it has no condition.
+    fn comprehension_length(&mut self) -> Option<Value> {
+        let (code, pc) = self.current.clone();
+        // From 3.15 the iterator is made after the list, and its length is not known here.
+        let body = code.bytecode.loop_at(pc + 2).filter(|_| self.is_followed_by(Bytecode::Swap(1)))?;
+        let back_edges = (body.header..=body.latch)
+            .filter(|&pc| matches!(code.bytecode[pc].op, Bytecode::BackEdge(header) if header == body.header));
+        (back_edges.count() == 1
+            && matches!(code.bytecode[body.latch - 1].op, Bytecode::Operation(Operation::ListAppend(_))))
+        .then_some(())?;
+        let iterator = self.peek(0);
+        self.remaining(iterator)
+    }
+
     pub(super) fn build_list(&mut self, count: usize) -> Option<()> {
+        if count == 0
+            && let Some(len) = self.comprehension_length()
+        {
+            let list = self.call(helper!(sequences::list_expecting, Object), &[len]);
+            return self.give(0, Val::Object(list, Known::of(types::list())));
+        }
         let mut args = self.objects(count);
         args.push(self.word(count as i64));
         let list = self.call(helper!(sequences::new_list, Object).with_array(count).consuming(Consumes::Array), &args);
@@ -304,6 +324,18 @@ impl Builder<'_> {
         Some(self.decided(answer))
     }
 
+    /// The helper gives up on a NaN, so that the order is total.
+    pub(super) fn order_tuples(&mut self, op: Comparison) -> Option<()> {
+        let mut args = self.objects(2);
+        if matches!(op, Comparison::Greater | Comparison::LessOrEqual) {
+            args.reverse();
+        }
+        let answer = self.call(helper!(backedge_runtime::heap::is_less, Word).reading(Memory::NONE), &args);
+        let is_less = self.decided(answer);
+        let flag = self.invert_if(matches!(op, Comparison::LessOrEqual | Comparison::GreaterOrEqual), is_less);
+        self.give(2, Val::Bool(flag))
+    }
+
     pub(super) fn unpack(&mut self, count: usize) -> Option<()> {
         let (class, sequence) = (self.class(0)?, self.peek(0));
         let named =
@@ -317,7 +349,7 @@ impl Builder<'_> {
                 let len = self.size(sequence, if is_list { Memory::LIST_SHAPE } else { Memory::NONE });
                 let fits = self.equals(len.raw, count as i64);
                 let differs = self.not(fits);
-                self.unless_raising(differs, Reason::Index);
+                self.unless_raising(differs, Some(api::PyExc_ValueError), Reason::Index);
                 let item = |index: usize| {
                     let class = self
                         .site()

@@ -79,6 +79,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn describe_state(&mut self, raising: bool) -> StateId {
+        self.give_up_pretending();
         self.forget_dead_boxes();
         let mut writer =
             Writer { state: &self.state, image: FrameState { raising, ..FrameState::default() }, written: Vec::new() };

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use backedge_runtime::Address;
 use smallvec::SmallVec;
 
+use super::handlers::Pretence;
 use super::value::{Val, Virtual};
 use crate::bytecode::{Instruction, Pc};
 use crate::code::{Code, Link, Site};
@@ -84,6 +85,7 @@ pub struct State {
     pub snapshot: Option<StateId>,
     /// What the last instruction has left to do before the next starts.
     pub pending: Pending,
+    pub pretence: Option<Pretence>,
     /// The cases that earlier attempts at this instruction have ruled out.
     pub ruled_out: SmallVec<[(Value, usize); 2]>,
 }

@@ -2,7 +2,7 @@
 
 use backedge_runtime::dict::{self, UNDECIDED};
 use backedge_runtime::layout::DICT_WATCHERS;
-use backedge_runtime::{Type, name, types};
+use backedge_runtime::{Type, api, name, types};
 
 use super::Builder;
 use super::heap::Location;
@@ -48,6 +48,7 @@ impl Builder<'_> {
                 args.extend([table, self.word(items.len() as i64)]);
                 (callee.with_array(items.len()), args)
             }
+            _ if class == Some(types::str()) => (finder!(find_text), vec![table, self.object(val)]),
             _ => (finder!(find_object), vec![table, self.object(val)]),
         };
         let found = self.call(callee.reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
@@ -89,7 +90,11 @@ impl Builder<'_> {
                     builder.generic(builder.state.top().instruction().op);
                 }
             }),
-            None => self.unless_raising(is_absent, Reason::Key),
+            None => self.unless_raising(
+                is_absent,
+                class.lookup(name!(c"__missing__")).is_none().then_some(api::PyExc_KeyError),
+                Reason::Key,
+            ),
         }
         let value = self.fetch_result(value_slot(dict, found));
         self.give(2, value)
@@ -156,7 +161,7 @@ impl Builder<'_> {
                 let default = builder.peek(depth);
                 builder.give(builder.operands, default);
             }),
-            None => self.unless_raising(is_absent, Reason::Key),
+            None => self.unless_raising(is_absent, Some(api::PyExc_KeyError), Reason::Key),
         }
         let args = [self.object_at(table), found];
         let value = self.checked(
@@ -185,7 +190,7 @@ impl Builder<'_> {
         let (found, none) = (self.find(1, 0, true)?, self.none());
         let is_absent = self.equals(found, 0);
         if must {
-            self.unless_raising(is_absent, Reason::Key)
+            self.unless_raising(is_absent, Some(api::PyExc_KeyError), Reason::Key)
         } else {
             self.fork(is_absent, false, |builder| _ = builder.give(builder.operands, none))
         }

@@ -142,8 +142,10 @@ impl Builder<'_> {
             }
             (Kind::Character, Some(point)) => self.call(helper!(text::character, Object), &[point.raw]),
             _ => {
-                if kind == Kind::RunningGenerator {
-                    self.give_up_inlining();
+                match kind {
+                    Kind::RunningGenerator => self.give_up_inlining(),
+                    Kind::Exception(_) => self.give_up_pretending(),
+                    _ => {}
                 }
                 let mut args: SmallVec<[Value; 8]> =
                     (0..fields.len()).map(|index| self.object(self.state.virtuals[id].fields[index])).collect();

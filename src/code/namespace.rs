@@ -4,7 +4,7 @@ use std::cell::{Cell, LazyCell, RefCell};
 use std::rc::Rc;
 
 use backedge_runtime::dict::{self, Change};
-use backedge_runtime::{Address, Global, Object};
+use backedge_runtime::{Address, Global, Object, name};
 use rustc_hash::FxHashMap;
 
 use super::Dependents;
@@ -84,6 +84,8 @@ impl Namespace {
 
     /// Where the value of `name` is kept, and the fact that it stays there.
     pub fn variable(&self, name: Object) -> Option<(Address, Rc<Dependents>)> {
+        // Making a function reads these from the dict.
+        (name != name!(c"__name__") && name != name!(c"__builtins__")).then_some(())?;
         let address = dict::value_address(self.dict, name)
             .filter(|address| !dict::has_other_watchers(self.dict) && !dict::is_lazy_import(address.read(0)))?;
         self.make_variable(name);

@@ -174,7 +174,8 @@ impl Replacement {
     pub fn suits(&self, iterable: Type) -> bool {
         let is_next = std::ptr::eq(self.routine, &NEXT) || std::ptr::eq(self.routine, &NEXT_OR_DEFAULT);
         let is_keyed = std::ptr::eq(self.routine, &EXTREME) && matches!(self.arguments[2], Argument::Given(_));
-        let adapter = iterable == types::map() || iterable == types::filter();
+        let is_summed_view = std::ptr::eq(self.routine, &SUM) && iterable == types::dict_values();
+        let adapter = iterable == types::map() || iterable == types::filter() || is_summed_view;
         iterable == types::generator()
             || adapter
             || is_next

@@ -227,6 +227,9 @@ impl Activation<'_> {
         if callable.ty() == types::method() {
             arguments.insert(0, callable.read(METHOD_SELF));
             callable = callable.read(METHOD_FUNCTION);
+        } else if let Some(method) = callable.ty().python_method(name!(c"__call__")) {
+            arguments.insert(0, callable);
+            callable = method;
         }
         let pop = || self.discard(entries);
         if let Some(code) = self.callee(callable) {

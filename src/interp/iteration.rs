@@ -97,11 +97,8 @@ impl Activation<'_> {
                 (ops::iteration_failed(self.thread) == 0).then(|| self.jump(pc, end))
             }
             (Op::Send(end), finished) => {
-                let mut returned = if let Finished::Ended(returned) = finished { returned } else { None };
-                if returned.is_none() {
-                    api::status(api::_PyGen_FetchStopIterationValue(&mut returned))?;
-                }
-                self.frame.push(returned);
+                let returned = if let Finished::Ended(returned) = finished { returned } else { None };
+                self.frame.push(returned.or_else(|| ops::returned_value())?);
                 Some(self.jump(pc, end))
             }
             (_, Finished::Ended(returned)) => ops::stop_iteration(returned.as_deref().copied()),

@@ -90,6 +90,8 @@ pub enum Kind {
     RunningGenerator,
     /// The operands of an int operation whose result may need more than 64 bits.
     Wide(Binary),
+    /// The real and imaginary part.
+    Complex,
     /// The code point of a str of one character.
     Character,
     /// The value of a NumPy scalar.

@@ -76,6 +76,7 @@ impl Kind {
                 let signature = Operation::Binary(*op, false).signature();
                 Thread::undisturbed(|| (signature.helper)(Args::of(&fields), signature.immediate))
             }
+            Kind::Complex => api::PyComplex_FromDoubles(object(0)?.float(), object(1)?.float()),
             Kind::Character => Some(text::character(int(0)? as u64)),
             Kind::Scalar(element) => Some(arrays::make_scalar(*element, object(0)?)),
             Kind::Row(_) => api::PyObject_GetItem(object(0)?, object(1)?),

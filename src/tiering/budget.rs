@@ -14,7 +14,9 @@ use super::settings::{config, instructions};
 use crate::Tier;
 
 /// The budget is this, a share of the time that the program has run, and a share of the time saved.
-const ADVANCE: Duration = Duration::from_millis(15);
+const ADVANCE: Duration = Duration::from_millis(10);
+/// As soon as native code has begun to save time, it gets this much more.
+const SECOND_ADVANCE: Duration = Duration::from_millis(25);
 const SHARE_OF_RUNNING: f32 = 0.02;
 const SHARE_OF_SAVED: f32 = 0.8;
 /// CPython runs an instruction this many times in the time that it takes to profile and compile it.
@@ -29,10 +31,12 @@ pub fn runs_needed() -> u64 {
 }
 
 pub fn review() {
+    let saved = Duration::from_nanos(TOTALS.saved.get());
     let spent = TOTALS.compile_time.get() + INSTRUCTION_TIME.mul_f32(instructions() as f32);
     let budget = ADVANCE
+        + SECOND_ADVANCE.min(saved * 10)
         + running_time().mul_f32(SHARE_OF_RUNNING)
-        + Duration::from_nanos(TOTALS.saved.get()).mul_f32(SHARE_OF_SAVED);
+        + saved.mul_f32(SHARE_OF_SAVED);
     let excess = spent.div_duration_f32(budget);
     let is_judged = config().threshold.is_none() && config().tier == Tier::Jit;
     NEEDED.set(if excess > 1.0 && is_judged { (BREAK_EVEN * excess) as u64 } else { 0 });
