@@ -67,8 +67,14 @@ impl Builder<'_> {
         }
         let callee = Callee::new(signature.description, signature.helper as usize, Rep::Object).with_array(args.len());
         args.push(self.word(signature.immediate as i64));
+        let earlier = self.state.pending.dropped.len();
         self.discard(popped);
         let result = self.run_anything(callee, &args);
+        if let Some(operands) =
+            self.state.pending.dropped.get_mut(earlier..).filter(|_| operation.releases_left_first())
+        {
+            operands.reverse();
+        }
         if signature.has_result {
             let is_bool = matches!(
                 operation,
@@ -308,11 +314,14 @@ impl Builder<'_> {
         if dropped.iter().any(|(_, leaf)| !leaf) && !ran_anything {
             self.state.snapshot = None;
         }
-        for (object, leaf) in dropped {
+        for (index, &(object, leaf)) in dropped.iter().enumerate() {
             if leaf {
                 self.emit(Op::Drop, &[object])
             } else {
-                self.checked(Op::Drop, &[object], Reason::Finalizer)
+                // The exit lets go of the rest, in this order.
+                let rest: SmallVec<[Value; 4]> =
+                    dropped[index..].iter().filter(|(_, leaf)| !leaf).map(|&(object, _)| object).collect();
+                self.checked(Op::Drop, &rest, Reason::Finalizer)
             };
         }
     }

@@ -190,6 +190,11 @@ impl Builder<'_> {
                 let flag = self.invert_if(inverted, flag);
                 self.give(0, Val::Bool(flag))
             }
+            (Link::Operator, Bytecode::Operation(operation), _) if operation.releases_left_first() => {
+                let (right, left) = (self.pop(), self.pop());
+                [left, right].into_iter().for_each(|operand| self.let_go(operand));
+                self.give(0, result)
+            }
             (Link::Operator, ..) => self.give(2, result),
             (Link::Iterator, ..) => self.give(1, result),
             _ => self.give(0, result),

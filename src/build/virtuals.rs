@@ -196,8 +196,16 @@ impl Builder<'_> {
                 Val::Virtual(id) => {
                     seen.push(id);
                     // A class is always in a cycle, so it does not die with an instance.
-                    let first = usize::from(self.state.virtuals[id].kind.starts_with_class());
-                    self.state.pending.dropped.extend(self.state.virtuals[id].fields[first..].iter().rev().copied());
+                    let Virtual { kind, fields, .. } = &self.state.virtuals[id];
+                    let fields = &fields[usize::from(kind.starts_with_class())..];
+                    // The last to be pushed dies first. CPython frees tuples, frames and functions from the end.
+                    let mut order: SmallVec<[usize; 8]> = (0..fields.len()).collect();
+                    match kind {
+                        Kind::Instance(offsets) => order.sort_by_key(|&index| -offsets[index]),
+                        Kind::Record(_) => order.reverse(),
+                        _ => {}
+                    }
+                    self.state.pending.dropped.extend(order.into_iter().map(|index| fields[index]));
                 }
                 val => objects.extend(val.reference()),
             }

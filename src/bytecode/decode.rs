@@ -10,6 +10,13 @@ use super::{Bytecode, Comparison, Handler, Instruction, Op, Operation, Pc, Test,
 /// The stack entries that a `for` loop or a `yield from` holds. From 3.15 a null follows the iterator.
 pub const ITERATOR_SLOTS: u32 = if VERSION >= 0x030F { 2 } else { 1 };
 
+impl Operation {
+    /// Whether, unlike other operations, it lets go of its left operand before its right.
+    pub fn releases_left_first(self) -> bool {
+        VERSION < 0x030F && matches!(self, Self::Binary(..))
+    }
+}
+
 /// Decodes `code`. In the prelude, attributes stand for the fields and steps of iterators.
 pub fn decode(code: CodeObject, prelude: bool) -> Option<Bytecode> {
     let raw = api::quietly(code.bytecode())?;

@@ -167,7 +167,13 @@ impl Activation<'_> {
                 }
                 (Link::Operator, Op::Operation(operation)) => {
                     let (right, left) = (self.pop(), self.pop());
-                    finish_operator(operation, *left, *right, result)?
+                    let result = finish_operator(operation, *left, *right, result);
+                    drop(if operation.releases_left_first() && result.is_some() {
+                        [left, right]
+                    } else {
+                        [right, left]
+                    });
+                    result?
                 }
                 _ => result,
             };

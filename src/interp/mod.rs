@@ -325,6 +325,10 @@ impl Activation<'_> {
             operands.insert(0, Some(self.peek(signature.operands + depth)));
         }
         let result = (signature.helper)(Args::of(&operands), signature.immediate);
+        if operation.releases_left_first() && result.is_some() {
+            let right = self.frame.pop();
+            self.frame.push(self.frame.replace(self.frame.height() - 1, right));
+        }
         self.discard(signature.operands - signature.kept);
         let result = result?;
         Some(if signature.has_result { self.push_result(pc, result) } else { Flow::At(pc + 1) })

@@ -239,7 +239,8 @@ pub enum Op {
     Poll,
     /// The thread. Exits if it has been asked to stop, or the region is no longer valid.
     Recheck,
-    /// Marks where Python lets go of a reference. Its exit is taken if that would run code.
+    /// Marks where Python lets go of a reference. Its exit is taken if that would run code, and
+    /// then lets go of it and of any further operands, in order.
     Drop,
     Retain,
     /// What is left of a `Drop` that gives up a counted reference.

@@ -82,7 +82,8 @@ fn operands_fit(graph: &Graph, value: Value) -> bool {
         )
         | (Op::Box(_), [Word | Float] | [Word | Float, Object])
         | (Op::UnboxUnsure(_), [Word | Float, Object])
-        | (Op::Unbox(_) | Op::Alias | Op::Drop | Op::Retain | Op::Release | Op::Return(_), [Object]) => true,
+        | (Op::Drop | Op::Release, [Object, ..])
+        | (Op::Unbox(_) | Op::Alias | Op::Retain | Op::Return(_), [Object]) => true,
         (op, reps) => op.is_constant() && reps.is_empty(),
     }
 }

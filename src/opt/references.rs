@@ -5,6 +5,8 @@
 //! chain are live too. Any other value holds one reference from its definition to its last use.
 //! The builder's `Drop`s make that last use the place where Python lets go of the object.
 
+use std::cmp::Reverse;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
@@ -276,6 +278,12 @@ fn plan(analysis: &Analysis, block: Block) -> Plan {
         let mut held: Vec<Value> = Vec::new();
         if graph.insts[inst].exit.is_some() {
             held.extend(released.iter().copied().chain(live.iter().filter(is_owned)).filter(|&value| value != inst));
+            // The exit releases them in order, which for the operands of a call is from the last.
+            match op {
+                Op::Drop => held.sort_by_key(|value| args.iter().rposition(|arg| arg == value)),
+                Op::Call(_) => held.sort_by_key(|value| Reverse(args.iter().position(|arg| arg == value))),
+                _ => {}
+            }
         }
         let is_kept = op != Op::Drop || released.contains(&args[0]);
         released.retain(|value| op != Op::Leave && (op != Op::Drop || *value != args[0]));
