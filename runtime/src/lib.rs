@@ -16,6 +16,7 @@ pub mod dict;
 pub mod frame;
 pub mod heap;
 pub mod hooks;
+mod keys;
 mod memory;
 pub mod monitoring;
 pub mod native;
@@ -28,6 +29,7 @@ pub mod release;
 pub mod sequences;
 pub mod text;
 mod thread;
+pub mod watch;
 
 /// Offsets and constants, printed from CPython's headers by `layout.c`.
 pub mod layout {

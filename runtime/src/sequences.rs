@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use crate::layout::*;
 use crate::numbers::allocated;
-use crate::{Address, Args, Global, Object, Owned, Raises, api, dict, numbers, pools, text, types};
+use crate::{Address, Args, Global, Object, Owned, Raises, api, keys, numbers, pools, text, types};
 
 /// A tuple of leaves can be in no cycle, so it starts as the collector would leave it: untracked.
 #[inline(always)]
@@ -197,13 +197,22 @@ pub extern "C" fn slice(sequence: Object, start: isize, stop: isize) -> Option<O
     api::quietly(take(sequence, clamp(start), clamp(stop)))
 }
 
+/// Stores a list or tuple in a slice of a list, with step 1, unless what that replaces holds more than leaves.
+pub extern "C" fn store_slice(list: Object, start: isize, stop: isize, new: Object) -> u64 {
+    let len = list.size() as isize;
+    let [start, stop] =
+        [start, stop].map(|index| if index < 0 { (index + len).max(0) } else { index.min(len) } as usize);
+    let is_quiet = list.list_items()[start..stop.max(start)].iter().all(|item| item.ty().is_leaf());
+    (is_quiet && api::PyList_SetSlice(list, start, stop.max(start), Some(new)) == 0).into()
+}
+
 /// `item in sequence` for an exact list, tuple or str: 0, 1, or 2 if Python code would have to run.
 pub extern "C" fn contains(sequence: Object, item: Object) -> u64 {
     if sequence.ty() == types::str() {
         return if item.ty() == types::str() { api::PySequence_Contains(sequence, item) as u64 } else { 2 };
     }
     for &candidate in items(sequence) {
-        match if candidate == item { Some(true) } else { dict::equal(candidate, item) } {
+        match if candidate == item { Some(true) } else { keys::equal(candidate, item) } {
             Some(false) => {}
             Some(true) => return 1,
             None => return 2,
@@ -239,7 +248,7 @@ pub extern "C" fn equal(left: Object, right: Object) -> u64 {
     if left == right && (left.ty() == types::float() || left.ty() == types::complex()) {
         return 2;
     }
-    if reflexive { 1 } else { dict::equal(left, right).map_or(2, u64::from) }
+    if reflexive { 1 } else { keys::equal(left, right).map_or(2, u64::from) }
 }
 
 const _: () = assert!(STR_LENGTH == OBJECT_SIZE, "strs are measured like the other sequences");

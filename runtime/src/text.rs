@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::layout::*;
-use crate::{Address, Global, Object, Owned, api, pools, sequences};
+use crate::{Address, Args, Global, Object, Owned, api, pools, sequences, types};
 
 #[inline(always)]
 fn state(text: Object) -> i64 {
@@ -220,6 +220,30 @@ pub extern "C" fn append(left: Owned, right: Object) -> Owned {
     let mut result = Some(left);
     api::PyUnicode_Append(&mut result, right);
     crate::numbers::allocated(result)
+}
+
+/// The digits of an int, as `str` gives them.
+pub extern "C" fn of_int(value: i64) -> Owned {
+    let (mut digits, mut start, mut rest) = ([b'-'; 20], 20, value.unsigned_abs());
+    while start == digits.len() || rest > 0 {
+        start -= 1;
+        (digits[start], rest) = (b'0' + (rest % 10) as u8, rest / 10);
+    }
+    from_ascii(&digits[start - usize::from(value < 0)..], |byte| byte)
+}
+
+/// Joins short ASCII strs, of which at least two are not empty.
+#[inline(always)]
+pub(crate) fn join_short(parts: Args, count: usize) -> Option<Owned> {
+    let total: usize = parts.take(count).iter().map(|&part| len(part)).sum();
+    let is_simple = |&part: &Object| part.ty() == types::str() && is_ascii(part) && len(part) < total;
+    if total > 64 || total == 0 || !parts.take(count).iter().all(is_simple) {
+        return None;
+    }
+    let text = pools::blank_text(total);
+    let bytes = parts.take(count).iter().flat_map(|&part| data(part));
+    bytes.enumerate().for_each(|(index, &byte)| text.write(STR_ASCII_DATA + index as i32, byte));
+    Some(text)
 }
 
 /// Where `parse_int` gives up.

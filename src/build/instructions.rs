@@ -140,6 +140,11 @@ impl Builder<'_> {
         }
     }
 
+    /// Whether the next instruction is this one.
+    pub(super) fn is_followed_by(&self, op: Op) -> bool {
+        self.current.0.bytecode[self.current.1 + 1].op == op
+    }
+
     fn conditional_jump(&mut self, test: Test, when: bool, target: Pc) -> Option<()> {
         let flag = match (test, self.peek(0)) {
             (Test::None, val) => self.is_none(val),

@@ -18,10 +18,12 @@ macro_rules! helper {
     };
 }
 
+mod adoption;
 mod arrays;
 mod attributes;
 mod builtins;
 mod calls;
+mod classes;
 mod complex;
 mod dispatch;
 mod emit;
@@ -42,6 +44,7 @@ mod sequences;
 mod slots;
 mod snapshot;
 mod state;
+mod steps;
 mod tables;
 mod text;
 mod value;

@@ -41,6 +41,7 @@ impl Builder<'_> {
             LoadItem | StoreItem => self.item(operation == StoreItem),
             DeleteItem => self.delete_item(),
             LoadSlice => self.slice(),
+            StoreSlice => self.store_slice(),
             LoadAttribute(name) => self.load_attribute(name),
             StoreAttribute(name) => self.store_attribute(name),
             LoadGlobal(name) => self.global(&[&code.globals, &code.builtins], name).and_then(|val| self.give(0, val)),
@@ -65,6 +66,7 @@ impl Builder<'_> {
             }
             BuildString(_) => self.attempt_operation(operation, Known::of(types::str())),
             Format if self.is_class(0, types::str()) => self.done(0),
+            Format | Convert(_) if let Some(digits) = self.digits() => self.give(1, digits),
             Format | FormatWithSpec | Convert(_) if self.are_leaves((0..self.operands).collect()) => {
                 self.attempt_operation(operation, Known::of(types::str()))
             }

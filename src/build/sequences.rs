@@ -224,6 +224,15 @@ impl Builder<'_> {
         self.take_slice(class, 2, bounds)
     }
 
+    pub(super) fn store_slice(&mut self) -> Option<()> {
+        let is_sequence = self.is_class(3, types::list()) || self.is_class(3, types::tuple());
+        (is_sequence && self.is_class(2, types::list()) && self.site().distrust.get() == 0).then_some(())?;
+        let [start, stop] = [self.bound_of_slice(1, 0)?, self.bound_of_slice(0, i64::MAX)?];
+        let args = [self.object_at(2), start, stop, self.object_at(3)];
+        self.attempt(helper!(sequences::store_slice, Word).writing(Memory::LISTS), &args)?;
+        self.done(4)
+    }
+
     /// Indexing by a slice object.
     pub(super) fn constant_slice(&mut self, class: Type) -> Option<()> {
         let is_simple = [types::list(), types::tuple(), types::str()].contains(&class);

@@ -3,12 +3,12 @@
 use backedge_runtime::layout::{
     STR_ASCII_BIT, STR_ASCII_DATA, STR_COMPACT_DATA, STR_INTERNED_BITS, STR_KIND_SHIFT, STR_STATE,
 };
-use backedge_runtime::{Object, text, types};
+use backedge_runtime::{Object, ops, text, types};
 
 use super::Builder;
 use super::state::Slot;
 use super::value::{Int, Known, Range, Val};
-use crate::bytecode::{Binary, Comparison, Op as Bytecode, Operation};
+use crate::bytecode::{Comparison, Op as Bytecode, Operation};
 use crate::ir::{Consumes, IntOp, Kind, Memory, Op, Reason, Value, Width};
 
 pub const CODE_POINTS: Range = Range(0, 0x10ffff);
@@ -39,6 +39,12 @@ impl Builder<'_> {
     pub(super) fn character_at(&mut self, text: Value, position: Int, is_wide: bool) -> Val {
         let point = self.point_at(text, position, is_wide);
         self.new_character(point)
+    }
+
+    /// `str` of the top of the stack, if that is an int in a word.
+    pub(super) fn digits(&mut self) -> Option<Val> {
+        let int = self.is_class(0, types::int()).then(|| self.int(0))??;
+        Some(Val::Object(self.call(helper!(text::of_int, Object), &[int.raw]), Known::of(types::str())))
     }
 
     /// The code point of a str that is known to be one character.
@@ -160,7 +166,10 @@ impl Builder<'_> {
                 && self.state.slot(at).val() == Some(left)
                 && matches!(left, Val::Object(..))
         }) else {
-            return self.attempt_operation(Operation::Binary(Binary::Add, false), Known::of(types::str()));
+            let mut args = self.objects(2);
+            args.push(self.common.zero);
+            let result = self.attempt(helper!(ops::concatenate, Object).with_array(2), &args)?;
+            return self.give(2, Val::Object(result, Known::of(types::str())));
         };
         self.take(at, false);
         self.state.set(at, Slot::Dirty(self.none()));

@@ -3,7 +3,8 @@
 use std::cell::{Cell, LazyCell, RefCell};
 use std::rc::Rc;
 
-use backedge_runtime::dict::{self, Change};
+use backedge_runtime::dict;
+use backedge_runtime::watch::{self, Change};
 use backedge_runtime::{Address, Global, Object, name};
 use rustc_hash::FxHashMap;
 
@@ -38,7 +39,7 @@ impl Namespace {
         if let Some(known) = NAMESPACES.borrow().get(&dict) {
             return Some(known.clone());
         }
-        dict::watch(dict, changed).then(|| {
+        watch::watch(dict, changed).then(|| {
             let namespace = Rc::new(Self {
                 dict,
                 alive: Cell::new(true),
@@ -87,7 +88,7 @@ impl Namespace {
         // Making a function reads these from the dict.
         (name != name!(c"__name__") && name != name!(c"__builtins__")).then_some(())?;
         let address = dict::value_address(self.dict, name)
-            .filter(|address| !dict::has_other_watchers(self.dict) && !dict::is_lazy_import(address.read(0)))?;
+            .filter(|address| !watch::has_other_watchers(self.dict) && !dict::is_lazy_import(address.read(0)))?;
         self.make_variable(name);
         if self.table.replace(dict::table(self.dict)) != dict::table(self.dict) {
             self.addressed.invalidate();

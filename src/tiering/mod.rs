@@ -1,5 +1,6 @@
 //! Decides which tier runs each loop.
 
+mod admission;
 mod budget;
 mod callbacks;
 mod direct;

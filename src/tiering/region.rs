@@ -4,17 +4,17 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use backedge_runtime::hooks::Reply;
 use backedge_runtime::{Frame, records};
 
+use super::admission::Admission;
 use super::ledger::{Ledger, TOTALS, running_time};
 use super::payoff::History;
-use super::settings::{config, instructions, may_run};
+use super::settings::{config, may_run};
 use super::unit::{Refusal, Unit};
-use super::{budget, direct, naps};
+use super::{budget, direct};
 use crate::Tier;
 use crate::build::Start;
-use crate::bytecode::{ITERATOR_SLOTS, Loop, Op, Pc};
+use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
 use crate::code::{self, Code};
 use crate::interp::{Activation, Flow};
 use crate::report::Kind;
@@ -27,46 +27,27 @@ const LONG_LOOP: u32 = 120;
 const HOT_FUNCTION: u32 = 1000;
 /// Visits for which no profile must have changed, and that a new profile gets.
 const SETTLING: u32 = 40;
-/// The budget is looked at again after this many runs of a region.
-const REVIEW_PERIOD: u64 = 64;
-/// A loop that goes round faster than this may take a nap, for which it is credited with these runs.
-const BRISK_ITERATION: Duration = Duration::from_micros(40);
-const NAP_CREDIT: u64 = 8000;
-/// The most instructions of a function that is profiled before it is warm.
-const SMALL_FUNCTION: usize = 80;
 /// A region that has been compiled this often is given up.
 const MAX_COMPILATIONS: u32 = 12;
-/// Coming from CPython and going back costs about as much as this many of its instructions.
-const ENTRY_COST: u64 = 60;
-/// Time in native code that counts as the work of one instruction.
-const WORK_TIME: Duration = Duration::from_nanos(5);
-/// How many entries from CPython are watched to see whether they pay.
-const TRIAL_ENTRIES: u64 = 48;
 
+#[derive(Default)]
 pub struct Region {
     pc: Pc,
-    kind: Kind,
+    pub(super) kind: Kind,
+    /// Whether it is a `for` loop that runs to its end without yielding.
     is_for: bool,
     unit: RefCell<Option<Rc<Unit>>>,
     /// Visits in the interpreter since it was last compiled, and the one at which a profile last changed.
     visits: Cell<u32>,
     changed_at: Cell<u32>,
     changes: Cell<u64>,
+    /// The visit before which it is not judged again.
     put_off_until: Cell<u32>,
-    /// Its visits without native code, in CPython too.
-    runs: Cell<u64>,
-    settled_entries: Cell<u64>,
-    /// Back edges for which CPython keeps the loop.
-    left_to_cpython: Cell<u64>,
     first_visit: Duration,
-    reviewed_at: Cell<Duration>,
-    compilations: Cell<u32>,
-    is_given_up: Cell<bool>,
-    /// Whether interpreting it leads to native code, which CPython might not reach.
-    has_native_parts: Cell<bool>,
-    balance: Cell<i64>,
-    /// Entries from CPython, and the work that they did, in instructions.
-    trial: Cell<(u64, u64)>,
+    settled_entries: Cell<u64>,
+    pub(super) compilations: Cell<u32>,
+    pub(super) is_given_up: Cell<bool>,
+    pub(super) admission: Admission,
     ledger: OnceCell<Rc<Ledger>>,
 }
 
@@ -78,22 +59,8 @@ impl Region {
             is_for: kind == Kind::Loop
                 && code.bytecode.loop_at(pc).is_some_and(|found| !found.yields)
                 && matches!(code.bytecode[pc].op, Op::ForIter(_)),
-            unit: RefCell::default(),
-            visits: Cell::new(0),
-            changed_at: Cell::new(0),
-            changes: Cell::new(0),
-            put_off_until: Cell::new(0),
-            runs: Cell::new(0),
-            settled_entries: Cell::new(0),
-            left_to_cpython: Cell::new(0),
             first_visit: running_time(),
-            reviewed_at: Cell::new(running_time()),
-            compilations: Cell::new(0),
-            is_given_up: Cell::new(false),
-            has_native_parts: Cell::new(false),
-            balance: Cell::new(0),
-            trial: Cell::new((0, 0)),
-            ledger: OnceCell::new(),
+            ..Self::default()
         })
     }
 
@@ -117,40 +84,8 @@ impl Region {
         self.ledger.get_or_init(|| Ledger::open(code, self.pc, self.kind))
     }
 
-    /// Counts a call of this code, and says whether backedge should run it and not leave it to CPython.
-    #[inline]
-    pub fn wants_calls(code: &Code) -> bool {
-        let calls = code.calls.replace(code.calls.get() + 1);
-        if calls.is_multiple_of(REVIEW_PERIOD) {
-            budget::review();
-        }
-        // A small function gets a profile early, for whoever will inline it.
-        let is_worth_a_look = calls < SETTLING.into() && code.bytecode.instructions.len() <= SMALL_FUNCTION;
-        !code.is_unprofitable.get()
-            && (calls >= budget::runs_needed().max(code.calls_needed.get())
-                || is_worth_a_look
-                || code.has_native_entry.get())
-    }
-
-    /// Counts an iteration of a loop, and says whether it has run, or will run, often enough to be taken over.
-    fn is_warm(&self, frame: Frame) -> bool {
-        let runs = self.runs.replace(self.runs.get() + 1);
-        if runs.is_multiple_of(REVIEW_PERIOD) && self.compilations.get() == 0 {
-            budget::review();
-            let promised = self.remaining(frame).unwrap_or(0).min(1 << 40);
-            if runs < budget::runs_needed() && promised >= budget::runs_needed() {
-                self.runs.set(runs + 1 + promised);
-            }
-        }
-        self.runs.get() > budget::runs_needed() || self.compilations.get() > 0 || self.has_native_parts.get()
-    }
-
-    fn note_native_parts(&self, code: &Code, has_any: bool) {
-        if self.kind == Kind::Loop { &self.has_native_parts } else { &code.has_native_entry }.set(has_any);
-    }
-
     /// The iterations that a `for` loop still has to run, if its iterator tells.
-    fn remaining(&self, frame: Frame) -> Option<u64> {
+    pub(super) fn remaining(&self, frame: Frame) -> Option<u64> {
         let (top, iterator) = self.is_for.then(|| (frame.peek(0), frame.peek(ITERATOR_SLOTS as usize - 1).object()))?;
         match top.as_integer() {
             Some(index) => Some(iterator?.size().saturating_sub(index) as u64),
@@ -203,9 +138,7 @@ impl Region {
         }
         let visits = self.visits.get().saturating_add(1);
         self.visits.set(visits);
-        if visits % 8 == 1 && self.balance.replace(budget::balance()) < budget::balance() && visits > 1 {
-            self.note_native_parts(activation.code, true);
-        }
+        self.weigh_visit(activation.code, visits);
         if self.changes.replace(code::changes()) != code::changes() {
             self.changed_at.set(visits);
         }
@@ -228,22 +161,7 @@ impl Region {
                 unit.run(activation, self.remaining(activation.frame))
             }
             Err(Refusal::NotYet { factor, has_native_parts }) => {
-                self.note_native_parts(activation.code, has_native_parts);
-                // The next run of a loop is judged afresh. CPython finishes this one faster than the interpreter.
-                let rest = history
-                    .remaining
-                    .filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated && !activation.code.is_hidden());
-                let until = (visits as f32 * (factor * 1.25).min(3.0)) as u32;
-                self.put_off_until.set(if rest.is_some() { visits + SETTLING } else { until });
-                // And there is no budget for interpreting meanwhile, if there is none for compiling.
-                let rest = rest.or(Some(u64::from(until))
-                    .filter(|_| budget::runs_needed() > 0 && !has_native_parts && !activation.code.is_hidden())
-                    .map(|until| until.max(history.runs)));
-                if self.kind != Kind::Loop {
-                    activation.code.calls_needed.set(activation.code.calls.get() + rest.unwrap_or(0));
-                }
-                self.left_to_cpython.set(rest.unwrap_or(0));
-                if rest.is_some() { Flow::to_cpython(activation, self.pc) } else { Flow::At(self.pc) }
+                self.put_off(activation, history, factor, has_native_parts)
             }
             Err(Refusal::Never(reason)) => {
                 self.give_up(activation.code, reason);
@@ -252,11 +170,31 @@ impl Region {
         }
     }
 
+    /// Waits until the region has run `factor` times as long, in whichever tier is cheaper meanwhile.
+    fn put_off(&self, activation: Activation, history: History, factor: f32, has_native_parts: bool) -> Flow {
+        let (code, until) = (activation.code, (history.visits as f32 * (factor * 1.25).min(3.0)) as u32);
+        self.note_native_parts(code, has_native_parts);
+        // The rest of a loop's first run is known to be too short. Its next run is judged afresh.
+        let first_run = history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated);
+        let unaffordable = (budget::runs_needed() > 0 && !has_native_parts).then(|| history.runs.max(until.into()));
+        let in_cpython = first_run.or(unaffordable).filter(|_| !code.is_hidden());
+        self.put_off_until.set(if first_run.is_some() && in_cpython.is_some() {
+            history.visits + SETTLING
+        } else {
+            until
+        });
+        self.admission.left_to_cpython.set(in_cpython.unwrap_or(0));
+        if self.kind != Kind::Loop {
+            code.calls_needed.set(code.calls.get() + in_cpython.unwrap_or(0));
+        }
+        if in_cpython.is_some() { Flow::to_cpython(activation, self.pc) } else { Flow::At(self.pc) }
+    }
+
     fn history(&self, Activation { code, frame, .. }: Activation) -> History {
         History {
             compilations: self.compilations.get(),
             visits: self.visits.get(),
-            runs: if self.kind == Kind::Loop { self.runs.get() } else { code.calls.get() },
+            runs: if self.kind == Kind::Loop { self.admission.runs.get() } else { code.calls.get() },
             starts: if self.kind == Kind::Loop { self.earlier_runs(code) + 1 } else { code.site(self.pc).count.get() },
             age: running_time().saturating_sub(self.first_visit),
             remaining: self.remaining(frame),
@@ -291,7 +229,7 @@ impl Region {
         }
         code.has_native_entry.set(code.has_native_entry.get() || !is_loop);
         self.compilations.set(history.compilations + 1);
-        self.trial.set((0, 0));
+        self.admission.trial.set((0, 0));
         self.put_off_until.set(0);
         Ok(unit)
     }
@@ -327,69 +265,5 @@ impl Region {
 
     pub(super) fn settle_entries(&self) {
         self.settled_entries.set(self.entries());
-    }
-
-    /// The reply to CPython, if it is to go on running the region itself.
-    pub(super) fn declines(&self, Activation { code, frame, .. }: Activation) -> Option<Reply> {
-        if self.is_given_up.get() || self.is_too_short() {
-            return Some(Reply::Disable);
-        }
-        let is_left = self.left_to_cpython.replace(self.left_to_cpython.get().saturating_sub(1)) > 0;
-        if self.kind != Kind::Loop {
-            return (!Self::wants_calls(code)).then_some(Reply::Continue);
-        } else if self.is_warm(frame) && !is_left {
-            return None;
-        }
-        let runs = self.runs.get();
-        let is_brisk = || {
-            running_time().saturating_sub(self.reviewed_at.replace(running_time()))
-                < BRISK_ITERATION * REVIEW_PERIOD as u32
-        };
-        let rest = (runs.is_multiple_of(REVIEW_PERIOD) && !is_left && is_brisk())
-            .then(|| self.remaining(frame))
-            .flatten()
-            .filter(|_| naps::begin());
-        self.runs.set(runs + rest.map_or(0, |rest| (rest + NAP_CREDIT).next_multiple_of(REVIEW_PERIOD)));
-        Some(if rest.is_some() { Reply::Disable } else { Reply::Continue })
-    }
-
-    /// Whether entering it from CPython has been found not to pay.
-    fn is_too_short(&self) -> bool {
-        let (config, (entries, work)) = (config(), self.trial.get());
-        entries >= TRIAL_ENTRIES
-            && work < entries * ENTRY_COST
-            && config.threshold.is_none()
-            && config.tier == Tier::Jit
-    }
-
-    /// Whether to go on into a loop, when one inside it ends.
-    pub(super) fn is_wanted(code: &Rc<Code>, outer: &Loop) -> bool {
-        let region = Self::of_loop(code, outer.header);
-        let is_warm = region.runs.get() >= budget::runs_needed() || region.compilations.get() > 0;
-        is_warm
-            && !outer.yields
-            && !region.is_given_up.get()
-            && !region.is_too_short()
-            && region.left_to_cpython.get() == 0
-    }
-
-    /// Does `run` for CPython. The first entries are watched, with and without native code, to see if they pay.
-    pub(super) fn entered_from_cpython<T>(&self, code: &Rc<Code>, run: impl FnOnce() -> T) -> T {
-        let (is_compiled, entries) = (self.compilations.get() > 0, self.trial.get().0);
-        let before = (entries < TRIAL_ENTRIES).then(|| (instructions(), TOTALS.entries.get(), Instant::now()));
-        let result = if config().timing { self.ledger(code).timed(run) } else { run() };
-        if let Some((instructions_before, entries_before, started)) = before {
-            let ran_natively = is_compiled || TOTALS.entries.get() != entries_before;
-            let work = if ran_natively {
-                started.elapsed().div_duration_f32(WORK_TIME) as u64
-            } else {
-                instructions() - instructions_before
-            };
-            self.trial.update(|(entries, earlier)| (entries + 1, earlier + work));
-            if self.is_too_short() {
-                self.ledger(code).note_too_short();
-            }
-        }
-        result
     }
 }
