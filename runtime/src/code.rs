@@ -257,13 +257,18 @@ pub fn origin(callable: Object) -> Option<String> {
         .then(|| origin(descriptor))?
 }
 
-/// The name that a C module was compiled with, which a program cannot change.
+/// The name that a C module was compiled with, which a program cannot change, if it is the
+/// top-level module of that name. A package's own `math` is compiled with that name too.
 fn module_name(module: Object) -> Option<String> {
     // SAFETY: `module` is a module, and the definition of a C module is static.
-    unsafe {
+    let name = unsafe {
         let definition = ffi::PyModule_GetDef(std::ptr::with_exposed_provenance_mut(module.address().0)).as_ref()?;
-        Some(CStr::from_ptr(definition.m_name).to_string_lossy().into_owned())
-    }
+        CStr::from_ptr(definition.m_name)
+    };
+    // From 3.15, the functions of `math` that take ints have a module of their own.
+    let (key, name) = if name == c"math.integer" { (c"_math_integer", c"math") } else { (name, name) };
+    let key = api::quietly(api::PyUnicode_InternFromString(key.as_ptr()))?;
+    (loaded_module(*key) == Some(module)).then(|| name.to_string_lossy().into_owned())
 }
 
 /// One of the original builtins, unless the program has put something in its place. The
