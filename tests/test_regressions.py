@@ -221,6 +221,132 @@ def test_pdb_stops_on_the_line_that_starts_it(lab, backend):
     lab.script(source, stdin="continue\n", native=["main"])
 
 
+def test_a_stop_iteration_that_has_no_value(lab):
+    source = """
+        class Done(StopIteration):
+            def __init__(self):
+                pass
+
+        class Empty:
+            def __iter__(self):
+                return self
+
+            def __next__(self):
+                raise Done()
+
+        def main():
+            for i in range(5000):
+                for _ in Empty():
+                    pass
+            print(i)
+
+        main()
+    """
+    lab.script(source, native=["main"])
+
+
+def test_a_sort_that_fails_is_not_run_twice(lab):
+    source = """
+        import random
+
+        def main(lists):
+            for items in lists:
+                items.sort()
+
+        random.seed(1)
+        for _ in range(20):
+            mixed = [random.randrange(50) for _ in range(150)]
+            mixed[random.randrange(150)] = "a"
+            try:
+                main([[3, 1, 2] for _ in range(2000)] + [mixed])
+            except TypeError as error:
+                print(error, mixed)
+    """
+    lab.script(source, native=["main"])
+
+
+def test_a_class_attribute_that_becomes_a_descriptor(lab):
+    source = """
+        class Field:
+            pass
+
+        class Record:
+            field = own = Field()
+
+            def __init__(self):
+                self.own = 1
+
+        def main(record):
+            found = []
+            for _ in range(3000):
+                found.append((record.field, Record.field, record.own))
+            print([type(value).__name__ for value in found[-1]])
+
+        main(Record())
+        Field.__get__ = lambda *_: "value"
+        main(Record())
+        Field.__set__ = lambda *_: None
+        main(Record())
+    """
+    lab.script(source, native=["main"])
+
+
+def test_a_function_made_while_the_module_changes_its_name(lab):
+    source = """
+        made = []
+        for i in range(5000):
+            __name__ = "odd" if i % 2 else "even"
+            made.append(lambda: 0)
+        print([function.__module__ for function in made[-4:]])
+    """
+    lab.script(source, native=["<module>"])
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [
+        "(take(), take(), take(), take())",
+        "Quad(take(), take(), take(), take())",
+        "Fields(take(), take(), take(), take())",
+        "zip(take(), take(), take(), take())",
+        "generator(take(), take(), take(), take())",
+        "function(take(), take(), take(), take())",
+        "lambda a=take(), b=take(), c=take(): 0",
+    ],
+)
+def test_the_parts_of_an_object_die_in_cpythons_order(lab, holder):
+    source = f"""
+        from collections import namedtuple
+
+        Quad = namedtuple("Quad", "a b c d")
+
+        class Fields:
+            __slots__ = "a", "b", "c", "d"
+
+            def __init__(self, c, a, d, b):
+                self.c, self.a, self.d, self.b = c, a, d, b
+
+        class Loud(int):
+            def __del__(self):
+                print(self, end=" ")
+
+        def generator(a, b, c, d):
+            yield
+
+        def function(a, b, c, d):
+            a, b, c, d = c, a, d, b
+
+        def main(items):
+            take = items.pop
+            while items:
+                holder = {holder}
+                holder = None
+
+        main([[Loud(i)] if i < 600 else [] for i in range(12_000)])
+    """
+    lab.script(source, native=["main"])
+
+
 def test_builtins_that_were_keys_before_backedge_was_enabled(lab):
     source = """
         import sys
@@ -237,3 +363,78 @@ def test_builtins_that_were_keys_before_backedge_was_enabled(lab):
         print(all(main()), any(loop.entries for loop in backedge.report().loops))
     """
     assert lab.run([lab.write("script.py", source)], {}) == (0, "True True\n", "")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "take() + take()",
+        "take() < take()",
+        "take() * take()",
+        "max(take(), take(), key=attrgetter('value'))",
+    ],
+)
+@pytest.mark.parametrize("last", ["1", "'raises'"])
+def test_operands_die_in_cpythons_order(lab, statement, last):
+    source = f"""
+        from operator import attrgetter
+
+        class Loud:
+            def __init__(self, name):
+                self.name = name
+
+            def __del__(self):
+                print(self.name, end=" ")
+
+        class Number:
+            def __init__(self, value, part=None):
+                self.value, self.part = value, part
+
+            def __add__(self, other):
+                return self.value - other.value
+
+            __lt__ = __add__
+            __mul__ = staticmethod(id)
+
+        def main(items):
+            take = items.pop
+            while items:
+                {statement}
+
+        try:
+            main([Number({last} if i == 0 else 1, i < 40 and Loud(i)) for i in range(6000)])
+        except TypeError as error:
+            print(error)
+    """
+    lab.script(source, native=["main"])
+
+
+def test_a_c_module_that_has_the_name_of_a_standard_one(lab):
+    source = """
+        import ctypes
+        from ctypes import c_char_p, c_int, c_ssize_t, c_void_p, py_object
+
+        def struct(*values):
+            fields = [(f"field{index}", type(value)) for index, value in enumerate(values)]
+            made = type("Struct", (ctypes.Structure,), {"_fields_": fields})(*values)
+            ctypes.pythonapi.Py_IncRef(py_object(made))
+            return made
+
+        function = ctypes.PYFUNCTYPE(py_object, py_object, py_object)(lambda module, value: -value)
+        takes_one, null = c_int(8), c_void_p()
+        methods = struct(c_char_p(b"sqrt"), function, takes_one, null, null, null, null, null)
+        table = c_void_p(ctypes.addressof(methods))
+        head = c_ssize_t(1), null, null, null, null
+        definition = struct(*head, c_char_p(b"math"), null, c_ssize_t(0), table, *[null] * 4)
+        ctypes.pythonapi.PyModule_Create2.restype = py_object
+        own = ctypes.pythonapi.PyModule_Create2(ctypes.byref(definition), 1013)
+
+        def main():
+            total = 0.0
+            for i in range(5000):
+                total += own.sqrt(i)
+            return total
+
+        print(main())
+    """
+    lab.script(source, native=["main"])
