@@ -65,6 +65,8 @@ class Slotted:
     __slots__ = ("x",)
     def __init__(self, x): self.x = x
     def dot(self, n): return self.x - n
+class Doubler:
+    def __call__(self, n): return 2 * n
 class Guard:
     def __enter__(self): return 1
     def __exit__(self, *details): return False
@@ -92,7 +94,7 @@ def counter():
 """
 
 DRIVER = """
-import array, collections, dataclasses, enum, heapq, itertools, json, math, re, sys, zlib
+import array, bisect, collections, dataclasses, enum, heapq, itertools, json, math, re, sys, zlib
 from collections import Counter, defaultdict, deque
 
 Pair = collections.namedtuple("Pair", "x y")
@@ -204,6 +206,7 @@ ITERATORS = [
     summed("zip(xs, repeated)", "x, y", "x * y"),
     summed("zip(xs, product)", "x, (y, z)", "x * y + z"),
     "it = iter(xs);; next(it, 0) + next(it, 0)",
+    "it = iter(xs);; next(it) + next(it)",
     "it = up_to(3);; next(it) + next(it)",
     "next(endless)",
     "next(Countdown(3))",
@@ -224,6 +227,7 @@ CONSUMERS = """
     sum(map(add, xs))
     sum(xs)
     sum(fs)
+    sum(table.values())
     min(x ^ i for x in xs)
     max(x ^ i for x in xs)
     max((x for x in xs if x > i & 7), default=0)
@@ -261,6 +265,7 @@ CALLS = """
     (lambda x: x + 1)(i)
     v.dot(i)
     bound(i)
+    Doubler()(i)
     v.twice(i), Vector.twice(i)
     v.scaled(i), Vector.scaled(i)
     v.size = i;; v.size
@@ -308,6 +313,9 @@ CONTAINERS = """
     xs + ys, [0] * (i & 3)
     i in xs, i in tup
     (i, 1) < (5, 2), (i, 1) == (5, 1)
+    xs[1:3] = [i, 2, 3][: i & 3];; xs[:3], len(xs)
+    xs[:] = xs[::-1];; xs[0]
+    bisect.bisect_left(ordered, i), bisect.bisect_right(ordered, i)
     table[i & 3] += 1;; table[0]
     names[words[i & 3]] += 1;; names['ab']
     grid[i & 1, 0] += 1;; grid[0, 0]
@@ -338,6 +346,8 @@ STRINGS = """
     chr(97 + i % 26), ord(text[i % 15])
     c = text[i % 15];; c.isdigit(), c.isalpha(), c.isspace(), c.isupper(), c.isalnum()
     int(str(i)), float(str(i))
+    str(i - 600), str(i * -(10**15)), f'{i - 600}'
+    words[i & 3] + wide + str(i), f'{text}{i}{s}'
     f'{i} {words[i & 3]!r} {i / 7:.2f} {i:04d}'
     '%d' % i, '{}'.format(i)
     s += words[i & 3];; len(s)
@@ -362,6 +372,7 @@ NUMBERS = """
     math.hypot(i, 3), math.atan2(i, 3), math.gcd(i, 36), math.isqrt(i)
     i.bit_length(), i.bit_count()
     z = complex(i, 1);; z * z + 1j, abs(z), z.real
+    z = complex(i, -0.0) * 0.5 - 1;; z, -z, z * z
     h = ((h ^ i) * 0x100000001B3) & 0xFFFFFFFFFFFFFFFF;; h
     h = (h * 6364136223846793005 + 1442695040888963407) % 2**64;; h >> 33
     h = h * 0x123456789ABCDEF % (2**61 - 1);; h
@@ -385,6 +396,9 @@ ARRAYS = """
 
 CONTROL = """
     try: t = table[i & 3];; except KeyError: t = 0;; t
+    try: t = table[i & 7];; except KeyError: t = -1;; t
+    try: t = xs[i & 7];; except IndexError: t = -1;; t
+    try: t = 7 // (i & 3);; except ZeroDivisionError: t = -1;; t
     try: t = i;; finally: log[0] += 1;; t
     with guard as t: t += i;; t
     n = i;; while n > 1: n >>= 1;; n

@@ -41,7 +41,7 @@ impl Builder<'_> {
             LoadItem | StoreItem => self.item(operation == StoreItem),
             DeleteItem => self.delete_item(),
             LoadSlice => self.slice(),
-            StoreSlice => self.store_slice(),
+            StoreSlice => self.store_slice(2),
             LoadAttribute(name) => self.load_attribute(name),
             StoreAttribute(name) => self.store_attribute(name),
             LoadGlobal(name) => self.global(&[&code.globals, &code.builtins], name).and_then(|val| self.give(0, val)),
@@ -289,7 +289,8 @@ impl Builder<'_> {
             return None;
         }
         match self.class(0)? {
-            index if index == types::slice() && !storing => self.constant_slice(class),
+            index if index == types::slice() && storing => self.store_slice(1),
+            index if index == types::slice() => self.constant_slice(class),
             _ if storing => class.inherits(types::list(), name).then(|| self.store_in_list())?,
             _ => self.load_from_sequence(class),
         }

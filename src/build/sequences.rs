@@ -220,24 +220,27 @@ impl Builder<'_> {
                 .then(|| self.attempt_operation(Operation::LoadSlice, Known::of(class)))?;
         }
         [types::list(), types::tuple(), types::str()].contains(&class).then_some(())?;
-        let bounds = [self.bound_of_slice(1, 0)?, self.bound_of_slice(0, i64::MAX)?];
+        let bounds = self.operand_bounds()?;
         self.take_slice(class, 2, bounds)
     }
 
-    pub(super) fn store_slice(&mut self) -> Option<()> {
-        let is_sequence = self.is_class(3, types::list()) || self.is_class(3, types::tuple());
-        (is_sequence && self.is_class(2, types::list()) && self.site().distrust.get() == 0).then_some(())?;
-        let [start, stop] = [self.bound_of_slice(1, 0)?, self.bound_of_slice(0, i64::MAX)?];
-        let args = [self.object_at(2), start, stop, self.object_at(3)];
+    /// Stores in a slice that takes `width` operands: its two bounds, or a constant slice object.
+    pub(super) fn store_slice(&mut self, width: usize) -> Option<()> {
+        let is_sequence = self.is_class(width + 1, types::list()) || self.is_class(width + 1, types::tuple());
+        (is_sequence && self.is_class(width, types::list()) && self.site().distrust.get() == 0).then_some(())?;
+        let [start, stop] = if width == 1 { self.constant_bounds()? } else { self.operand_bounds()? };
+        let args = [self.object_at(width), start, stop, self.object_at(width + 1)];
         self.attempt(helper!(sequences::store_slice, Word).writing(Memory::LISTS), &args)?;
-        self.done(4)
+        self.done(width + 2)
     }
 
-    /// Indexing by a slice object.
-    pub(super) fn constant_slice(&mut self, class: Type) -> Option<()> {
-        let is_simple = [types::list(), types::tuple(), types::str()].contains(&class);
-        (is_simple || class == types::bytes()).then_some(())?;
-        let (slice, object) = (self.peek(0).constant(), self.object_at(0));
+    fn operand_bounds(&mut self) -> Option<[Value; 2]> {
+        Some([self.bound_of_slice(1, 0)?, self.bound_of_slice(0, i64::MAX)?])
+    }
+
+    /// The bounds of the slice object on top of the stack, if it is a constant with no step.
+    fn constant_bounds(&mut self) -> Option<[Value; 2]> {
+        let [start, stop, step] = sequences::slice_parts(self.peek(0).constant()?);
         let bound = |part: Object, default| {
             if part == Object::none() {
                 Some(default)
@@ -245,14 +248,18 @@ impl Builder<'_> {
                 (part.ty() == types::int()).then(|| numbers::compact(part))?
             }
         };
-        if let Some([start, stop, step]) = slice.map(sequences::slice_parts)
-            && is_simple
-            && step == Object::none()
-            && let Some((start, stop)) = bound(start, 0).zip(bound(stop, i64::MAX))
-        {
-            let bounds = [self.word(start), self.word(stop)];
+        (step == Object::none()).then_some(())?;
+        Some([bound(start, 0)?, bound(stop, i64::MAX)?].map(|bound| self.word(bound)))
+    }
+
+    /// Indexing by a slice object.
+    pub(super) fn constant_slice(&mut self, class: Type) -> Option<()> {
+        let is_simple = [types::list(), types::tuple(), types::str()].contains(&class);
+        (is_simple || class == types::bytes()).then_some(())?;
+        if is_simple && let Some(bounds) = self.constant_bounds() {
             return self.take_slice(class, 1, bounds);
         }
+        let object = self.object_at(0);
         let is_plain = self.call(helper!(sequences::is_plain, Word).reading(Memory::NONE), &[object]);
         self.guard_differs(is_plain, 0, Reason::Type);
         self.attempt_operation(Operation::LoadItem, Known::of(class))
