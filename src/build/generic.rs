@@ -196,6 +196,7 @@ impl Builder<'_> {
         {
             self.out.generic.push((frame.code.clone(), frame.pc, what));
             self.out.saving -= i64::from(self.site().count.get()) * GENERIC_COST;
+            self.out.generic_runs += i64::from(self.site().count.get());
         }
     }
 

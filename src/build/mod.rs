@@ -96,6 +96,8 @@ pub struct Built {
     pub loops: Vec<(Rc<Code>, Pc)>,
     /// The time that it saves on the runs in the profile, in instructions of CPython.
     pub saving: i64,
+    /// How often its generic operations ran in the profile.
+    pub generic_runs: i64,
 }
 
 /// Names an instruction for the length of one compilation.

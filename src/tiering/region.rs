@@ -131,9 +131,10 @@ impl Region {
         if self.unit.borrow().is_some() {
             self.discard();
         }
-        if self.is_given_up.get()
-            || self.kind == Kind::Loop && !activation.code.is_hidden() && !self.is_warm(activation.frame)
-        {
+        // Each further place where a generator resumes compiles its body again, and must earn that alone.
+        let has_own_count =
+            self.kind == Kind::Loop || self.kind == Kind::Generator && activation.code.has_native_entry.get();
+        if self.is_given_up.get() || has_own_count && !activation.code.is_hidden() && !self.is_warm(activation.frame) {
             return Flow::to_cpython(activation, self.pc);
         }
         let visits = self.visits.get().saturating_add(1);

@@ -29,6 +29,8 @@ const EXIT_TIME: Duration = Duration::from_micros(2);
 const EXIT_INSTRUCTIONS: u32 = 64;
 /// The fewest failures that lead to a new compilation.
 const LEAST_FAILURES: u32 = 20;
+/// Code around a generic operation gains little, so the budget is not credited with this many of its instructions.
+const GENERIC_DOUBT: i64 = 100;
 
 /// Why a region is not compiled.
 pub enum Refusal {
@@ -107,7 +109,8 @@ impl Unit {
         {
             return Err(Refusal::NotYet { factor, has_native_parts: unpaid > interpreted });
         }
-        let own_saving = if history.compilations == 0 { built.saving.min(interpreted as i64) } else { built.saving };
+        let sure_saving = built.saving - built.generic_runs * GENERIC_DOUBT;
+        let own_saving = if history.compilations == 0 { sure_saving.min(interpreted as i64) } else { sure_saving };
         regions().for_each(Region::settle_entries);
         sites().for_each(|site| site.paid.set(site.count.get()));
         opt::optimize(&mut built.graph, cfg!(debug_assertions) || config.fail_guards.is_some());
