@@ -114,7 +114,8 @@ fn set_room(list: Object, room: usize) {
 
 /// Appends to a list that is full.
 pub extern "C" fn grow_and_append(list: Object, item: Owned) {
-    if list.size() >= list.read(LIST_CAPACITY) {
+    // The capacity is -1 while the list is being sorted.
+    if list.size() as isize >= list.read(LIST_CAPACITY) {
         set_room(list, room_for(list.size() + 1));
     }
     list.read::<Address>(LIST_ITEMS).word(list.size()).write(0, item);

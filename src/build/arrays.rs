@@ -147,9 +147,11 @@ impl Builder<'_> {
     pub(super) fn array_item(&mut self, class: Type, storing: bool) -> Option<()> {
         let index = self.peek(0);
         let seen = self.observed(0).and_then(|observed| observed.ints);
+        // A store may find fault with its value, or with a read-only array, before its index.
+        let raises = (!storing).then_some(backedge_runtime::api::PyExc_IndexError);
         if class == types::bytearray() {
             let (index, len, array) = (self.int(0)?, self.len(1)?, self.object_at(1));
-            let position = self.position(index, len, seen)?;
+            let position = self.position_or_raise(index, len, seen, raises)?;
             if !storing {
                 let item = self.sequence_item(class, array, position, false);
                 return self.give(2, item);
@@ -171,7 +173,7 @@ impl Builder<'_> {
         (positions.len() + indices.len() <= usize::from(description.dimensions)).then_some(())?;
         for index in indices {
             let len = self.dimension(array, description.family, positions.len()).0;
-            positions.push(self.position(index, len, seen)?);
+            positions.push(self.position_or_raise(index, len, seen, raises)?);
         }
         if !storing {
             let part = self.array_part(Val::Object(array, super::value::Known::of(class)), description, &positions)?;

@@ -51,6 +51,17 @@ impl Builder<'_> {
     /// Turns an index, which counts from the end if it is negative, into a position in range.
     /// `seen` is the profile of the index, if there is one.
     pub(super) fn position(&mut self, index: Int, len: Int, seen: Option<(i128, i128)>) -> Option<Int> {
+        self.position_or_raise(index, len, seen, Some(api::PyExc_IndexError))
+    }
+
+    /// The same, where an index out of range is only known to raise `class` if there is one.
+    pub(super) fn position_or_raise(
+        &mut self,
+        index: Int,
+        len: Int,
+        seen: Option<(i128, i128)>,
+        class: Option<Object>,
+    ) -> Option<Int> {
         let may_be_negative = index.range.0 < 0
             && (seen.is_some_and(|(low, _)| low < 0) || self.site().distrust.get() > 0 || self.site().raised.get() > 0);
         let position = if index.range.1 < 0 {
@@ -66,7 +77,7 @@ impl Builder<'_> {
         let is_inside =
             self.is_below(if position == index.raw { index } else { Int { raw: position, range: Range::SIGNED } }, len);
         let is_outside = self.not(is_inside);
-        self.unless_raising(is_outside, Some(api::PyExc_IndexError), Reason::Index);
+        self.unless_raising(is_outside, class, Reason::Index);
         Some(if position == index.raw { self.narrow(index, inside) } else { Int { raw: position, range: inside } })
     }
 
