@@ -438,3 +438,41 @@ def test_a_c_module_that_has_the_name_of_a_standard_one(lab):
         print(main())
     """
     lab.script(source, native=["main"])
+
+
+def test_appending_to_a_list_that_is_being_sorted(lab):
+    source = """
+        items = []
+
+        def key(item):
+            for i in range(3000):
+                if i > 5:
+                    items.append(i)
+            return item
+
+        for _ in range(5):
+            key(0)
+        items[:] = 2, 1
+        try:
+            items.sort(key=key)
+        except ValueError as error:
+            print(error, items)
+    """
+    lab.script(source, native=["key"])
+
+
+def test_a_bad_value_is_reported_before_a_bad_index(lab):
+    source = """
+        def main(data):
+            for i in range(3000):
+                try:
+                    data[i % 8] = 1 + 300 * (i == 2007)
+                except IndexError:
+                    pass
+
+        try:
+            main(bytearray(4))
+        except ValueError as error:
+            print(error)
+    """
+    lab.script(source, native=["main"])
