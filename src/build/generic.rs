@@ -196,7 +196,9 @@ impl Builder<'_> {
         {
             self.out.generic.push((frame.code.clone(), frame.pc, what));
             self.out.saving -= i64::from(self.site().count.get()) * GENERIC_COST;
-            self.out.generic_runs += i64::from(self.site().count.get());
+            if !matches!(frame.code.bytecode[frame.pc].op, Bytecode::ForIter(_) | Bytecode::Send(_)) {
+                self.out.generic_runs += i64::from(self.site().count.get());
+            }
         }
     }
 

@@ -96,7 +96,7 @@ pub struct Built {
     pub loops: Vec<(Rc<Code>, Pc)>,
     /// The time that it saves on the runs in the profile, in instructions of CPython.
     pub saving: i64,
-    /// How often its generic operations ran in the profile.
+    /// How often its generic operations ran in the profile, but for steps, which may yet be inlined.
     pub generic_runs: i64,
 }
 
