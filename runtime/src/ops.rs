@@ -298,10 +298,8 @@ pub fn check_initialized(result: Object) -> Raises {
     )
 }
 
-/// Raises the error of an operator that neither operand implements.
-pub fn unsupported_operands(symbol: &str, left: Object, right: Object) -> Raises {
-    let symbol = std::ffi::CString::new(symbol).ok()?;
-    let format = c"unsupported operand type(s) for %.100s: '%.100s' and '%.100s'";
+/// Raises a TypeError whose `format` takes an operator's symbol and the types of its operands.
+fn operator_error(format: &std::ffi::CStr, symbol: &std::ffi::CStr, left: Object, right: Object) -> Raises {
     api::PyErr_Format(
         api::PyExc_TypeError,
         format.as_ptr(),
@@ -309,6 +307,13 @@ pub fn unsupported_operands(symbol: &str, left: Object, right: Object) -> Raises
         left.ty().slots().tp_name,
         right.ty().slots().tp_name,
     )
+}
+
+/// Raises the error of an operator that neither operand implements.
+pub fn unsupported_operands(symbol: &str, left: Object, right: Object) -> Raises {
+    let symbol = std::ffi::CString::new(symbol).ok()?;
+    let format = c"unsupported operand type(s) for %.100s: '%.100s' and '%.100s'";
+    operator_error(format, &symbol, left, right)
 }
 
 /// Finishes a comparison of two objects of one type, of which the first has declined it.
@@ -324,13 +329,7 @@ pub fn compare_reflected(left: Object, right: Object, op: i32) -> Raises {
     }
     let symbol = [c"<", c"<=", c"==", c"!=", c">", c">="][op as usize];
     let format = c"'%s' not supported between instances of '%.100s' and '%.100s'";
-    api::PyErr_Format(
-        api::PyExc_TypeError,
-        format.as_ptr(),
-        symbol.as_ptr(),
-        left.ty().slots().tp_name,
-        right.ty().slots().tp_name,
-    )
+    operator_error(format, symbol, left, right)
 }
 
 /// The operand of `LOAD_COMMON_CONSTANT`.
