@@ -143,10 +143,15 @@ int main(void) {
     AT(CODE_FILE, PyCodeObject, co_filename);
     AT(CODE_NAME, PyCodeObject, co_name);
     AT(CODE_QUALIFIED_NAME, PyCodeObject, co_qualname);
-    AT(CODE_EXTRAS, PyCodeObject, co_extra);
     AT(CODE_MONITORING, PyCodeObject, _co_monitoring);
     AT(CODE_UNITS, PyCodeObject, co_code_adaptive);
     AT(MONITORING_LOCAL_TOOLS, _PyCoMonitoringData, local_monitors);
+    AT(MONITORING_ACTIVE_TOOLS, _PyCoMonitoringData, active_monitors);
+    AT(MONITORING_TOOLS, _PyCoMonitoringData, tools);
+    CONSTANT(i32, START_EVENT, PY_MONITORING_EVENT_PY_START);
+    CONSTANT(i32, JUMP_EVENT, PY_MONITORING_EVENT_JUMP);
+    SAME(u8, INSTRUMENTED_RESUME);
+    SAME(u8, INSTRUMENTED_JUMP_BACKWARD);
     CONSTANT(usize, MONITORING_LOCAL_EVENTS, sizeof(_Py_LocalMonitors));
 
     AT(FRAME_CODE, _PyInterpreterFrame, f_executable);

@@ -97,9 +97,6 @@ unsafe extern "C" {
 
     pub safe fn PyCode_GetCode(code: Object) -> Raises;
     pub safe fn PyCode_Addr2Line(code: Object, offset: c_int) -> c_int;
-    pub safe fn PyUnstable_Eval_RequestCodeExtraIndex(free: extern "C" fn(Address)) -> isize;
-    pub safe fn PyUnstable_Code_GetExtra(code: Object, index: isize, extra: &mut Address) -> c_int;
-    pub safe fn PyUnstable_Code_SetExtra(code: Object, index: isize, extra: Address) -> c_int;
     pub safe fn PyCode_AddWatcher(watcher: extern "C" fn(c_int, Object) -> c_int) -> c_int;
     pub safe fn Py_CompileString(source: *const c_char, file: *const c_char, start: c_int) -> Raises;
     pub safe fn PyFunction_New(code: Object, globals: Object) -> Raises;

@@ -78,6 +78,11 @@ impl CodeObject {
         self.has(ffi::CO_VARARGS)
     }
 
+    /// How many locals a call fills.
+    pub fn parameters(self) -> usize {
+        self.positional() + self.keyword_only() + usize::from(self.has_star_args()) + usize::from(self.has_star_keywords())
+    }
+
     pub fn has_star_keywords(self) -> bool {
         self.has(ffi::CO_VARKEYWORDS)
     }
@@ -97,10 +102,14 @@ impl CodeObject {
 
     /// Whether the code mentions its own name, other than a special method does for `super()`.
     pub fn may_recurse(self) -> bool {
-        let name: Object = self.0.read(CODE_NAME);
+        let name = self.name();
         (self.names().contains(&name) || self.local_names().contains(&name))
             && !self.names().contains(&name!(c"super"))
             && !name.text().ends_with("__")
+    }
+
+    pub(crate) fn name(self) -> Object {
+        self.0.read(CODE_NAME)
     }
 
     pub fn file(self) -> String {
@@ -189,6 +198,11 @@ impl<T: Default> Attachment<T> {
     #[inline]
     pub fn get<'a>(&self, code: CodeObject) -> Option<&'a T> {
         Address::of::<T>(self.0.try_borrow_mut().ok()?.entry(code).or_default()).slice(1).first()
+    }
+
+    /// The same for code that may have been freed, if it has any data.
+    pub fn existing<'a>(&self, code: CodeObject) -> Option<&'a T> {
+        Address::of::<T>(self.0.try_borrow().ok()?.get(&code)?).slice(1).first()
     }
 }
 

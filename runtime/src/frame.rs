@@ -228,6 +228,15 @@ impl Frame {
         (1..self.height() - self.code().locals()).try_for_each(|depth| self.make_iterator_real(depth))
     }
 
+    /// The iterations that a `for` loop still has to run, if its iterator tells. The frame is at its header.
+    pub fn remaining_iterations(self) -> Option<u64> {
+        let (top, iterator) = (self.peek(0), self.peek(usize::from(cfg!(Py_3_15))).object()?);
+        match top.as_integer() {
+            Some(index) => Some(iterator.size().saturating_sub(index) as u64),
+            None => crate::records::remaining(iterator),
+        }
+    }
+
     /// Looks a name up in the globals and builtins, whatever mappings they are.
     pub fn load_global(self, name: Object) -> Raises {
         let mut result = UNCOUNTED;

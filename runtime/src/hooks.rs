@@ -12,8 +12,8 @@ use crate::{Address, Args, Frame, Global, Object, Owned, Raises, Thread, api, nu
 
 /// `sys.monitoring.OPTIMIZER_ID`.
 pub const TOOL: i64 = 5;
-const PY_START: i64 = 1 << 0;
-const JUMP: i64 = 1 << 7;
+const PY_START: i64 = 1 << START_EVENT;
+const JUMP: i64 = 1 << JUMP_EVENT;
 
 /// What CPython does after a callback.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,8 +113,7 @@ fn renew_opcode_tracing() {
         }
         Some(())
     };
-    std::iter::successors(Thread::current().frame(), |frame| frame.address().read(FRAME_PREVIOUS))
-        .filter(|frame| frame.address().read::<u8>(FRAME_OWNER) < FRAME_OWNED_BY_INTERPRETER)
+    Thread::current().frames()
         .filter_map(|frame| frame.address().read(FRAME_OBJECT))
         .for_each(|frame| _ = api::quietly(renew(frame)));
 }

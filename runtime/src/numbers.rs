@@ -61,6 +61,10 @@ pub fn box_int(bits: u64, unsigned: u64) -> Owned {
     allocated(if unsigned == 0 { Owned::int(bits as i64) } else { api::PyLong_FromUnsignedLong(bits) })
 }
 
+pub fn box_float(bits: u64) -> Owned {
+    allocated(api::PyFloat_FromDouble(f64::from_bits(bits)))
+}
+
 /// A 128-bit value modulo a positive one.
 pub extern "C" fn wide_modulo(low: u64, high: i64, modulus: u64) -> u64 {
     let value = i128::from(high) << 64 | i128::from(low);

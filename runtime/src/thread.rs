@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use crate::layout::*;
+use crate::native::STACK_FLOOR;
 use crate::{Address, Frame, Global, Object, Owned, api, numbers};
 
 /// The running thread's `PyThreadState`.
@@ -48,6 +49,12 @@ impl Thread {
     #[inline(always)]
     pub fn frame(self) -> Option<Frame> {
         self.0.read(THREAD_FRAME)
+    }
+
+    /// The frames that run Python code, innermost first.
+    pub(crate) fn frames(self) -> impl Iterator<Item = Frame> {
+        std::iter::successors(self.frame(), |frame| frame.address().read(FRAME_PREVIOUS))
+            .filter(|frame| frame.address().read::<u8>(FRAME_OWNER) < FRAME_OWNED_BY_INTERPRETER)
     }
 
     #[inline(always)]
@@ -112,20 +119,40 @@ impl Thread {
     /// CPython, so beyond that they are left to CPython.
     #[inline(always)]
     pub fn has_c_stack(self) -> bool {
+        let (floor, size) = self.usable_stack();
+        self.stack_pointer().wrapping_sub(floor) < size
+    }
+
+    /// How deeply functions with no frame may call each other. Also sets `STACK_FLOOR`, which lets
+    /// them use a second quarter of the C stack.
+    pub extern "C" fn room_for_calls(self) -> i64 {
+        let (floor, size) = self.usable_stack();
+        STACK_FLOOR.set(if self.stack_pointer().wrapping_sub(floor - size) < 2 * size { floor - size } else { usize::MAX });
+        self.recursion_left().into()
+    }
+
+    #[inline(always)]
+    fn stack_pointer(self) -> usize {
+        let marker = 0u8;
+        Address::of(&marker).0
+    }
+
+    /// The lowest address of the part of the C stack that backedge may use, and its size.
+    #[inline(always)]
+    fn usable_stack(self) -> (usize, usize) {
         static LAST: Global<Cell<(u64, usize, usize)>> = Global::new(Cell::new((0, 0, 0)));
         let id = self.0.read(THREAD_ID);
         if LAST.get().0 != id {
-            let (floor, size) = usable_stack();
+            let (floor, size) = find_usable_stack();
             LAST.set((id, floor, size));
         }
         let (_, floor, size) = LAST.get();
-        let marker = 0u8;
-        Address::of(&marker).0.wrapping_sub(floor) < size
+        (floor, size)
     }
 }
 
 #[cold]
-fn usable_stack() -> (usize, usize) {
+fn find_usable_stack() -> (usize, usize) {
     thread_local! {
         static USABLE: (usize, usize) = {
             let (mut attributes, mut base, mut size) = ([0; 16], std::ptr::null_mut(), 0);

@@ -20,7 +20,7 @@ impl Builder<'_> {
         {
             return;
         }
-        let (real, live) = (self.peek(depth), self.start.frame.peek(depth).object());
+        let (real, live) = (self.peek(depth), self.start.frame.and_then(|frame| frame.peek(depth).object()));
         let is_stable = self.site().operand(0).is_some_and(|observed| observed.only_type().is_some());
         if let Some(adopted) = live.filter(|_| is_stable).and_then(|live| self.adopt(real, live)) {
             self.take_top(depth + 1);

@@ -48,7 +48,7 @@ impl Builder<'_> {
             _ => None,
         };
         if built.is_none() && !self.ended {
-            self.out.saving -= i64::from(self.site().count.get()) * EXIT_COST;
+            self.credit(-EXIT_COST);
             if !self.is_at_root() && self.site().count.get().saturating_mul(RARITY) >= self.current.0.runs() {
                 self.give_up_inlining();
             }
@@ -140,14 +140,14 @@ impl Builder<'_> {
 
     /// Whether no frame that Python could see is inlined.
     pub(super) fn is_at_root(&self) -> bool {
-        self.state.frames[1..].iter().all(|frame| frame.code.is_hidden())
+        !self.is_frameless() && self.state.frames[1..].iter().all(|frame| frame.code.is_hidden())
     }
 
     /// Notes that the frames that are inlined now must not be.
     pub(super) fn give_up_inlining(&mut self) {
         let inlined = self.state.frames[1..].iter().filter(|frame| !frame.code.is_hidden());
         self.learnt.not_inlined.extend(inlined.map(|frame| Rc::as_ptr(&frame.code)));
-        self.must_restart = true;
+        (self.must_restart, self.learnt.needs_frame) = (true, true);
     }
 
     /// The innermost loop that the region's own frame is in.
@@ -191,14 +191,11 @@ impl Builder<'_> {
     }
 
     fn note_generic(&mut self, what: &'static str) {
-        let Some(frame) = self.state.frames.iter().rfind(|frame| !frame.code.is_hidden()) else { return };
-        if !self.out.generic.iter().rev().take(64).any(|(code, pc, _)| Rc::ptr_eq(code, &frame.code) && *pc == frame.pc)
-        {
-            self.out.generic.push((frame.code.clone(), frame.pc, what));
-            self.out.saving -= i64::from(self.site().count.get()) * GENERIC_COST;
-            if !matches!(frame.code.bytecode[frame.pc].op, Bytecode::ForIter(_) | Bytecode::Send(_)) {
-                self.out.generic_runs += i64::from(self.site().count.get());
-            }
+        let frame = self.state.frames.iter().rfind(|frame| !frame.code.is_hidden()).unwrap_or(self.state.top());
+        let (code, pc) = frame.code.visible(frame.pc).unwrap_or((frame.code.clone(), frame.pc));
+        if !self.out.generic.iter().rev().take(64).any(|(known, at, _)| Rc::ptr_eq(known, &code) && *at == pc) {
+            self.out.generic.push((code, pc, what));
+            self.credit(-GENERIC_COST);
         }
     }
 

@@ -7,12 +7,12 @@ use backedge_runtime::{Object, Type, api, ops, types};
 
 use super::calls::Invocation;
 use super::state::{At, Frame, Slot};
-use super::value::{Int, Known, Range, Val};
+use super::value::{Known, Range, Val};
 use super::{Builder, MAX_INLINING_DEPTH};
-use crate::bytecode::{Op as Bytecode, Operation};
+use crate::bytecode::{Comparison, Op as Bytecode, Operation};
 use crate::code::{Code, Link};
 use crate::interp;
-use crate::ir::{Consumes, Kind, Memory, Op, Reason, Width};
+use crate::ir::{Condition, Consumes, Kind, Memory, Op, Reason, Value, Width};
 
 /// A function with more instructions than this in its profile is called, not inlined.
 const MAX_CALLEE: usize = 400;
@@ -21,7 +21,7 @@ const TINY_CALLEE: usize = 30;
 /// Past this many operations in the region, only tiny functions are inlined.
 const ROOM_FOR_INLINING: usize = 6000;
 /// What inlining saves of a call, and what a call that is not inlined costs, in instructions of CPython.
-const CALL_COST: i64 = 8;
+pub const CALL_COST: i64 = 8;
 
 pub fn stop_iteration() -> Type {
     Type(api::PyExc_StopIteration)
@@ -30,7 +30,8 @@ pub fn stop_iteration() -> Type {
 impl Builder<'_> {
     /// Whether to inline the function, or a step of the generator, that has this code.
     pub(super) fn may_inline(&self, code: &Rc<Code>) -> bool {
-        self.copies_of(code) == 0 && self.is_worth_inlining(code)
+        // One more copy of a recursive function would save little.
+        self.copies_of(code) == 0 && self.is_worth_inlining(code) && !(code.linkage.is_open() && code.object.may_recurse())
     }
 
     /// How many of the frames run this code.
@@ -45,7 +46,7 @@ impl Builder<'_> {
         let size = code.profiled_size();
         let is_seldom =
             self.is_at_root() && self.site().count.get() < self.start.code.site(self.start.pc).count.get() / 50;
-        let is_crowded = self.is_at_root() && self.out.graph.insts.len() > ROOM_FOR_INLINING;
+        let is_crowded = (self.is_at_root() || code.linkage.is_open()) && self.out.graph.insts.len() > ROOM_FOR_INLINING;
         (1..=if is_seldom || is_crowded { TINY_CALLEE } else { MAX_CALLEE }).contains(&size)
             && !code.has_long_loop.get()
             && !self.learnt.is_too_large_to_inline
@@ -55,9 +56,17 @@ impl Builder<'_> {
 
     /// Exits unless CPython could push one more frame on those that are inlined.
     pub(super) fn guard_recursion(&mut self) {
-        let left = self.load(self.common.thread, THREAD_RECURSION_LEFT, Memory::SLOW, Width::Signed(4));
-        let needed = Range(MAX_INLINING_DEPTH as i128 + 2, i128::MAX);
-        self.guard_within(Int { raw: left, range: Range(i32::MIN.into(), i32::MAX.into()) }, needed, Reason::Recursion);
+        let left = match self.common.room {
+            Some(room) => room,
+            None => self.load(self.common.thread, THREAD_RECURSION_LEFT, Memory::SLOW, Width::Signed(4)),
+        };
+        self.guard_room(left);
+    }
+
+    pub(super) fn guard_room(&mut self, room: Value) {
+        let needed = self.word(MAX_INLINING_DEPTH as i64 + 2);
+        let has_room = self.compare_words(Condition::Signed(Comparison::GreaterOrEqual), room, needed);
+        self.guard(has_room, true, Reason::Recursion);
     }
 
     pub(super) fn enter(&mut self, call: Invocation) -> Option<()> {
@@ -67,7 +76,7 @@ impl Builder<'_> {
         }
         self.rely_on_code(&call.code);
         self.guard_recursion();
-        self.out.saving += i64::from(self.site().count.get()) * CALL_COST;
+        self.credit(CALL_COST);
         self.discard(call.popped);
         if call.link == Link::Initialize {
             self.push(call.locals[0]);
@@ -82,6 +91,9 @@ impl Builder<'_> {
     /// Pushes a real frame, which runs in the best tier that its code has.
     fn call_compiled(&mut self, call: Invocation) -> Option<()> {
         matches!(call.link, Link::Call | Link::Statement).then_some(())?;
+        if self.may_call_frameless(&call.code) {
+            return self.call_frameless(call);
+        }
         self.make_frames_true("a call of a function that is not inlined")?;
         self.take_top(call.popped);
         let mut args: Vec<_> = [call.function].iter().chain(&call.locals).map(|&val| self.object(val)).collect();
@@ -89,7 +101,11 @@ impl Builder<'_> {
         args.extend([self.word(call.locals.len() as i64), self.common.thread]);
         self.discard(call.popped);
         let result = Val::Object(self.run_anything(callee, &args), Known::ANYTHING);
-        if call.link == Link::Call {
+        self.finish_call(call.link, result)
+    }
+
+    pub(super) fn finish_call(&mut self, link: Link, result: Val) -> Option<()> {
+        if link == Link::Call {
             self.push(result)
         } else {
             self.let_go(result)
@@ -241,7 +257,7 @@ impl Builder<'_> {
     }
 
     /// Returns from native code with a reference, and these bits added to it.
-    pub(super) fn finish_region(&mut self, result: crate::ir::Value, bits: u8) -> Option<()> {
+    pub(super) fn finish_region(&mut self, result: Value, bits: u8) -> Option<()> {
         self.give_up_pretending();
         for (object, _) in self.take_dropped() {
             self.emit(Op::Drop, &[object]);

@@ -27,6 +27,7 @@ mod classes;
 mod complex;
 mod dispatch;
 mod emit;
+mod frameless;
 mod generators;
 mod generic;
 mod handlers;
@@ -60,6 +61,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::bytecode::{Comparison, Op as Bytecode, Pc};
 use crate::code::{Code, Dependents, Link};
 use crate::ir::{Block, Graph, Op, Reason, Rep, StateId, Value};
+use frameless::Group;
 use merge::{Key, Merged};
 use state::{Frame, Slot, State};
 use value::{Int, Val};
@@ -76,14 +78,15 @@ pub struct Start<'a> {
     pub pc: Pc,
     /// Whether the region is the loop with this header, and not the rest of the function.
     pub is_loop: bool,
-    /// A frame that is there now.
-    pub frame: backedge_runtime::Frame,
+    /// A frame that is there now, unless the region is a function that is to have none.
+    pub frame: Option<backedge_runtime::Frame>,
 }
 
 /// A graph, and what has to be known or kept for its sake.
 #[derive(Default)]
 pub struct Built {
     pub graph: Graph,
+    pub is_frameless: bool,
     /// What it assumes without a guard.
     pub facts: Vec<Rc<Dependents>>,
     /// Data whose address it holds.
@@ -94,10 +97,9 @@ pub struct Built {
     pub generic: Vec<(Rc<Code>, Pc, &'static str)>,
     /// The loops that it contains.
     pub loops: Vec<(Rc<Code>, Pc)>,
-    /// The time that it saves on the runs in the profile, in instructions of CPython.
+    /// The time that CPython takes for the runs in the profile, in instructions, and how much of it is saved.
+    pub work: i64,
     pub saving: i64,
-    /// How often its generic operations ran in the profile, but for steps, which may yet be inlined.
-    pub generic_runs: i64,
 }
 
 /// Names an instruction for the length of one compilation.
@@ -119,6 +121,8 @@ struct Learnt {
     /// The code of virtual generators.
     generators: Vec<Rc<Code>>,
     is_too_large_to_inline: bool,
+    /// Whether something needs a real frame.
+    needs_frame: bool,
 }
 
 /// A path that has not been followed to its end.
@@ -130,7 +134,9 @@ struct Path {
 /// Values that every block can use.
 #[derive(Clone, Copy)]
 struct Common {
+    /// The frame, or else the array of arguments and the room that it gives for recursion.
     frame: Value,
+    room: Option<Value>,
     thread: Value,
     flags: [Value; 2],
     zero: Value,
@@ -141,6 +147,7 @@ struct Common {
 
 struct Builder<'a> {
     start: &'a Start<'a>,
+    group: &'a Group,
     learnt: &'a mut Learnt,
     /// Whether this attempt has learnt something that makes its graph useless.
     must_restart: bool,
@@ -166,16 +173,25 @@ struct Builder<'a> {
     before_branch: Option<StateId>,
 }
 
-/// Builds the region, or says why it cannot be.
-pub fn build(start: &Start) -> Result<Built, String> {
+/// Builds the region, and the functions that it calls with no frame and that have no code for that; or
+/// says why it cannot be built. A function gets no frame itself if it needs none.
+pub fn build(start: &Start) -> Result<(Built, Vec<(Rc<Code>, Built)>), String> {
+    let group = Group::default();
+    let frameless = (!start.is_loop).then(|| group.build(start.code)).flatten();
+    Ok((frameless.map_or_else(|| build_in(&group, start), Ok)?, group.built.take()))
+}
+
+fn build_in(group: &Group, start: &Start) -> Result<Built, String> {
     let mut learnt = Learnt::default();
     for _ in 0..MAX_ATTEMPTS {
         let not_inlined = learnt.not_inlined.len();
-        let mut builder = Builder::new(start, &mut learnt);
+        let mut builder = Builder::new(start, group, &mut learnt);
         builder.run();
         let (built, must_restart) = (builder.out, builder.must_restart);
         let is_too_large = built.graph.insts.len() > MAX_OPERATIONS;
-        if is_too_large && std::mem::replace(&mut learnt.is_too_large_to_inline, true) {
+        if built.is_frameless && learnt.needs_frame {
+            return Err("it needs a frame".into());
+        } else if is_too_large && std::mem::replace(&mut learnt.is_too_large_to_inline, true) {
             return Err(format!("it needs more than {MAX_OPERATIONS} operations"));
         } else if is_too_large || learnt.not_inlined.len() != not_inlined {
             learnt.templates.clear();
@@ -187,23 +203,24 @@ pub fn build(start: &Start) -> Result<Built, String> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(start: &'a Start<'a>, learnt: &'a mut Learnt) -> Self {
-        let mut out = Built::default();
+    fn new(start: &'a Start<'a>, group: &'a Group, learnt: &'a mut Learnt) -> Self {
+        let mut out = Built { is_frameless: start.frame.is_none(), ..Built::default() };
         let block = out.graph.add_block(false);
         let [frame, thread] = [(); 2].map(|()| out.graph.add_param(block, Rep::Word));
         let flags = [false, true].map(|flag| out.graph.append(block, Op::Flag(flag), &[]));
         let zero = out.graph.append(block, Op::Word(0), &[]);
         let [none, unbound, unboxed] = [Object::none(), native::unbound(), native::unboxed()]
             .map(|object| out.graph.append(block, Op::Immortal(object.address().0), &[]));
-        let mut root =
-            Frame::new(start.code, start.pc, Link::Call, Val::Null, vec![Slot::Stored; start.frame.height()]);
+        let height = start.frame.map_or(start.code.object.locals(), |frame| frame.height());
+        let mut root = Frame::new(start.code, start.pc, Link::Call, Val::Null, vec![Slot::Stored; height]);
         root.kept = root.slots.len() - root.locals();
         Self {
             start,
+            group,
             learnt,
             must_restart: false,
             out,
-            common: Common { frame, thread, flags, zero, none, unbound, unboxed },
+            common: Common { frame, room: None, thread, flags, zero, none, unbound, unboxed },
             block,
             state: State { frames: vec![root], ..State::default() },
             ended: false,
@@ -225,8 +242,8 @@ impl<'a> Builder<'a> {
         if self.start.is_loop {
             self.adopt_loop_iterator();
         }
-        self.goto(self.start.pc);
-        while self.out.graph.insts.len() <= MAX_OPERATIONS {
+        if self.is_frameless() { self.enter_frameless() } else { self.goto(self.start.pc) }
+        while self.out.graph.insts.len() <= MAX_OPERATIONS && !(self.learnt.needs_frame && self.is_frameless()) {
             if !self.ended {
                 self.advance();
             } else if let Some(path) = self.paths.pop() {
@@ -253,6 +270,8 @@ impl<'a> Builder<'a> {
             let has_siblings = std::mem::take(&mut self.state.pending.has_siblings);
             if self.has_left_region() {
                 return self.leave_here(Reason::Finished);
+            } else if self.depth() == 0 && self.is_frameless() {
+                return self.return_frameless();
             }
             self.update_peeling();
             let is_leaving = self.depth() == 0 && !self.is_in_region(self.state.top().pc);
@@ -270,7 +289,7 @@ impl<'a> Builder<'a> {
             return self.leave(Reason::ColdBranch);
         }
         if self.counted.insert((Rc::as_ptr(&self.current.0), self.current.1)) {
-            self.out.saving += i64::from(count);
+            self.credit(1);
             self.out.instructions.push(self.current.clone());
         }
         if self.instruction(op).is_none() && !self.ended {
@@ -294,6 +313,15 @@ impl<'a> Builder<'a> {
 
     fn is_in_region(&self, pc: Pc) -> bool {
         !self.start.is_loop || self.start.code.bytecode.loop_at(self.start.pc).is_some_and(|region| region.contains(pc))
+    }
+
+    /// Notes that native code saves what CPython takes for this many instructions, each time that it runs this one.
+    fn credit(&mut self, instructions: i64) {
+        // The profile of an inlined function also counts its calls from elsewhere.
+        let share = |pair: &[Frame]| (pair[0].site().count.get() as f32 / pair[1].code.runs().max(1) as f32).min(1.0);
+        let runs = self.site().count.get() as f32 * self.state.frames.windows(2).skip(self.is_frameless().into()).map(share).product::<f32>();
+        self.out.work += runs as i64 * instructions.max(0);
+        self.out.saving += runs as i64 * instructions;
     }
 
     fn rely_on(&mut self, fact: Rc<Dependents>) {

@@ -5,13 +5,19 @@ use std::rc::{Rc, Weak};
 
 use backedge_runtime::Address;
 
+use super::Linkage;
+
 /// The word that native code compares with its thread's `eval_breaker` after anything could have
 /// happened. One comparison thus notices signals, new monitoring tools and broken assumptions.
-#[derive(Default)]
-pub struct Validity(Cell<usize>);
+/// Code that has no frame is instead closed to its callers.
+pub struct Validity(Cell<usize>, Option<Rc<Linkage>>);
 
 impl Validity {
     const BROKEN: usize = usize::MAX;
+
+    pub fn new(linkage: Option<Rc<Linkage>>) -> Self {
+        Self(Cell::new(0), linkage)
+    }
 
     #[inline(always)]
     pub fn holds(&self) -> bool {
@@ -46,6 +52,7 @@ impl Dependents {
     pub fn invalidate(&self) {
         for validity in self.0.take().iter().filter_map(Weak::upgrade) {
             validity.0.set(Validity::BROKEN);
+ validity.1.iter().for_each(|linkage| linkage.close());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What backedge knows about each code object: its instructions, profile, namespaces and regions.
 
 mod dependents;
+mod linkage;
 mod namespace;
 pub mod prelude;
 mod profile;
@@ -14,7 +15,9 @@ use backedge_runtime::layout::{FUNCTION_BUILTINS, FUNCTION_GLOBALS};
 use backedge_runtime::{Frame, Object};
 
 use crate::bytecode::{self, Bytecode, Op, Operation, Pc};
+use crate::tiering::Heat;
 pub use dependents::{Dependents, Validity};
+pub use linkage::{Linkage, Passed};
 pub use namespace::Namespace;
 use prelude::Routine;
 pub use profile::{Detail, Observed, Seen, Site, changes};
@@ -26,8 +29,12 @@ pub const MAX_INSTRUCTIONS: usize = 50_000;
 /// What is attached to every code object that has reported an event. It is small until that is hot.
 #[derive(Default)]
 pub struct Record {
-    pub back_edges: Cell<u32>,
-    pub calls: Cell<u32>,
+    /// By the code unit of each loop's header, in order. That of its calls is at 0.
+    heats: RefCell<Vec<(u32, Rc<Heat>)>>,
+    /// The instructions whose events are switched off for a while.
+    pub napping: RefCell<Vec<u32>>,
+    /// Whether a builtin has consumed one of its generators.
+    pub was_consumed: Cell<bool>,
     /// Whether the user has asked for this code alone, or asked that it be left alone.
     pub wanted: Cell<Option<bool>>,
     undecodable: Cell<bool>,
@@ -39,6 +46,16 @@ pub static RECORDS: Attachment<Record> = Attachment::unregistered();
 impl Record {
     pub fn is_wanted(&self) -> bool {
         !self.undecodable.get() && self.wanted.get() != Some(false)
+    }
+
+    #[inline]
+    pub fn heat(&self, unit: u32) -> Rc<Heat> {
+        let mut heats = self.heats.borrow_mut();
+        let index = heats.partition_point(|&(known, _)| known < unit);
+        if heats.get(index).is_none_or(|&(known, _)| known != unit) {
+            heats.insert(index, (unit, Rc::default()));
+        }
+        heats[index].1.clone()
     }
 
     pub fn decoded(&self) -> Option<Rc<Code>> {
@@ -93,6 +110,11 @@ impl Drop for Record {
     }
 }
 
+/// Each copy of a routine of the prelude counts its own runs.
+fn heat(object: CodeObject, is_hidden: bool, unit: u32) -> Rc<Heat> {
+    (!is_hidden).then(|| RECORDS.get(object)).flatten().map(|record| record.heat(unit)).unwrap_or_default()
+}
+
 /// A decoded code object. It keeps no Python object alive.
 pub struct Code {
     pub object: CodeObject,
@@ -112,15 +134,16 @@ pub struct Code {
     pub is_exposed: Cell<bool>,
     /// Whether a loop in it runs so long that inlining it would gain nothing.
     pub has_long_loop: Cell<bool>,
-    /// How often backedge has been asked to start or resume it without native code, and whether doing so leads to some.
-    pub calls: Cell<u64>,
+    /// How often it has been started or resumed without native code, and whether it has had any for that.
+    pub calls: Rc<Heat>,
     pub has_native_entry: Cell<bool>,
+    /// How often the interpreter has resumed its generators.
+    pub resumptions: Cell<u32>,
     /// How many of its generators the interpreter is running now, and the most that it has at once.
     pub nesting: Cell<(u32, u32)>,
-    /// Until there have been this many calls, they are left to CPython.
-    pub calls_needed: Cell<u64>,
     /// Whether its calls have gone back to CPython for good.
     pub is_unprofitable: Cell<bool>,
+    pub linkage: Rc<Linkage>,
     /// Native code that contains this code.
     pub dependents: Rc<Dependents>,
 }
@@ -158,13 +181,14 @@ impl Code {
             caller: OnceCell::new(),
             is_watched: Cell::new(false),
             is_exposed: Cell::new(false),
-            calls: Cell::new(0),
-            nesting: Cell::new((0, 0)),
-            calls_needed: Cell::new(0),
+            calls: heat(object, routine.is_some(), 0),
+            resumptions: Cell::new(0),
+nesting: Cell::new((0, 0)),
             has_native_entry: Cell::new(false),
             has_long_loop: Cell::new(false),
             is_unprofitable: Cell::new(false),
-            dependents: Rc::default(),
+            linkage: Rc::default(),
+dependents: Rc::default(),
         }))
     }
 
@@ -194,6 +218,10 @@ impl Code {
         self.routine.is_some()
     }
 
+    pub fn loop_heat(&self, header: Pc) -> Rc<Heat> {
+        heat(self.object, self.is_hidden(), self.bytecode[header].entry.unwrap_or(self.bytecode[header].unit))
+    }
+
     /// An instruction of the program's own that this one belongs to.
     pub fn visible(self: &Rc<Self>, pc: Pc) -> Option<(Rc<Self>, Pc)> {
         match self.caller.get() {
@@ -218,9 +246,7 @@ impl Code {
 
     /// How often the interpreter has started it, or resumed it.
     pub fn runs(&self) -> u32 {
-        self.resumption_points()
-            .map(|pc| self.site(pc).count.get())
-            .fold(self.site(self.bytecode.body).count.get(), u32::saturating_add)
+        self.site(self.bytecode.body).count.get().saturating_add(self.resumptions.get())
     }
 
     /// The instructions of a loop, or all of them, with their profile.

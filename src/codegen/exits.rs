@@ -10,7 +10,7 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder};
 
 use super::lower::{Lowering, MEMORY};
-use super::{EXITED, Handover, Source};
+use super::{EXITED, Handover, Source, machine};
 use crate::ir::{ExitId, Op, Value};
 
 /// Sharing fewer stores than this is not worth a jump.
@@ -52,6 +52,7 @@ impl Lowering<'_, '_> {
         };
         let exit = &graph.exits[id];
         let handover = Handover {
+saved: saved.len(),
             values: graph.states[exit.state].values.iter().map(source).collect(),
             owned: exit.owned.iter().map(source).collect(),
         };
@@ -71,9 +72,16 @@ impl Lowering<'_, '_> {
         let mut unfilled = std::mem::take(&mut self.exits.unfilled);
         unfilled.sort_by(|a, b| a.saved.cmp(&b.saved));
         let last = self.shared_block();
-        let result = self.b.block_params(last)[0];
+        let mut result = self.b.block_params(last)[0];
         self.b.func.layout.append_block(last);
-        FuncCursor::new(self.b.func).at_bottom(last).ins().return_(&[result]);
+        let signature = self.b.import_signature(machine::words(2, true));
+        let mut cursor = FuncCursor::new(self.b.func).at_bottom(last);
+        if let Some(addresses) = self.options.after_exit {
+            let [helper, operand] = addresses.map(|address| cursor.ins().iconst(I64, address.0 as i64));
+            let call = cursor.ins().call_indirect(signature, helper, &[operand, result]);
+            result = cursor.func.dfg.first_result(call);
+        }
+        cursor.ins().return_(&[result]);
         self.fill_group(&unfilled, 0, last);
     }
 

@@ -36,7 +36,7 @@ fn clif_type(rep: Rep) -> clif::Type {
 pub(super) struct Lowering<'a, 'b> {
     pub graph: &'a Graph,
     pub b: &'a mut FunctionBuilder<'b>,
-    options: &'a Options,
+    pub options: &'a Options,
     pub stubs: Stubs,
     stub_signature: clif::SigRef,
     pub values: SecondaryMap<Value, Option<clif::Value>>,
@@ -200,10 +200,13 @@ impl Lowering<'_, '_> {
     }
 
     pub fn call(&mut self, address: usize, args: &[clif::Value], result: Rep) -> Option<clif::Value> {
+        let (address, args) = match args.split_last().filter(|_| address == 0) {
+            Some((&address, args)) => (address, args),
+            None => (self.address(Address(address)), args),
+        };
         let params = args.iter().map(|&arg| AbiParam::new(self.b.func.dfg.value_type(arg))).collect();
         let returns = (result != Rep::Nothing).then(|| AbiParam::new(clif_type(result))).into_iter().collect();
         let signature = self.b.import_signature(clif::Signature { params, returns, ..machine::words(0, false) });
-        let address = self.address(Address(address));
         let call = self.b.ins().call_indirect(signature, address, args);
         self.b.inst_results(call).first().copied()
     }
@@ -282,7 +285,8 @@ impl Lowering<'_, '_> {
             | Op::UnboxUnsure(_)
             | Op::Retain
             | Op::Release => return self.object_op(op, &args),
-            Op::AsImmortal | Op::Alias => return Some(args[0]),
+            Op::Adopt | Op::AsImmortal | Op::Alias => return Some(args[0]),
+            Op::StackPointer => return Some(self.b.ins().get_stack_pointer(I64)),
             Op::Load(place, width) => return Some(self.load_scalar(width, args[0], place.offset)),
             Op::Store(place, width) => self.store_scalar(width, args[0], place.offset, args[1]),
             Op::Call(callee) => return self.call_helper(callee, &args),

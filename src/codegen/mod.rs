@@ -31,6 +31,8 @@ pub enum Source {
 /// Where an exit finds the values of its frame state, and the references that it must release.
 #[derive(Clone, Default)]
 pub struct Handover {
+    /// How many of them are in `EXIT_VALUES`.
+    pub saved: usize,
     pub values: Vec<Source>,
     pub owned: Vec<Source>,
 }
@@ -38,6 +40,8 @@ pub struct Handover {
 pub struct Options {
     /// The address of the region's `Validity`.
     pub validity: Address,
+    /// For a function with no frame: a helper and its first operand. It takes the result of an exit, and gives another.
+    pub after_exit: Option<[Address; 2]>,
     /// Makes every Nth guard fail.
     pub fail_guards: Option<u32>,
     pub dump: Option<Stage>,

@@ -238,7 +238,10 @@ impl Activation<'_> {
                 )?;
                 return Some(Flow::Done(Outcome::Return(generator)));
             }
-            Op::Return => return Some(Flow::Done(Outcome::Return(self.pop()))),
+            Op::Return => {
+                self.code.site(pc).record_result(self.peek(0));
+                return Some(Flow::Done(Outcome::Return(self.pop())));
+            }
             Op::Raise if ops::can_raise(self.peek(0)) => {
                 ops::raise(Args::of(&self.operands(pc, 1)), 0);
                 return None;

@@ -42,7 +42,7 @@ fn prepare(thread: Thread, frame: Frame, unit: &Unit) -> Option<Finished> {
 
 #[inline(always)]
 fn run(thread: Thread, frame: Frame, unit: &Unit) -> Finished {
-    match unit.call(thread, frame) {
+    match unit.call(thread, frame, None) {
         Ok((value, yielded)) => {
             frame.unlink(thread);
             conclude(thread, frame, value, yielded)
@@ -52,7 +52,7 @@ fn run(thread: Thread, frame: Frame, unit: &Unit) -> Finished {
 }
 
 #[cold]
-fn finish_after(exit: &Exit, thread: Thread, frame: Frame, unit: &Unit) -> Finished {
+fn finish_after(exit: Option<&Exit>, thread: Thread, frame: Frame, unit: &Unit) -> Finished {
     let activation = Activation { thread, frame, code: &unit.code };
     activation.finish(unit.exit(activation, exit))
 }

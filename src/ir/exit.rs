@@ -34,12 +34,16 @@ pub enum Reason {
     FrameExposed,
     Recursion,
     Unsupported,
+    /// A function that is called with no frame has no native code just now.
+    NotCompiled,
+    /// Such a function has taken an exit. Its result will come back this way.
+    Calling(Link),
 }
 
 impl Reason {
     /// Whether a better profile could avoid the exit.
     pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Finished | Self::Interrupted | Self::Propagated | Self::Recursion | Self::Unsupported)
+        !matches!(self, Self::Finished | Self::Interrupted | Self::Propagated | Self::Recursion | Self::Unsupported | Self::Calling(_))
     }
 
     pub fn describe(self) -> &'static str {
@@ -55,7 +59,8 @@ impl Reason {
             Self::Index => "an index was out of the range that the profile had seen",
             Self::Key => "a key was missing or needed Python code to compare",
             Self::Attribute => "an object's attributes were not laid out as before",
-            Self::Callee => "a different function was called",
+            Self::NotCompiled | Self::Calling(_) => "a function was called that had lost its native code",
+Self::Callee => "a different function was called",
             Self::Finalizer => "freeing an object had to run Python code",
             Self::FrameExposed => "the program looked at its own frame",
             Self::Recursion => "the recursion limit was near",

@@ -114,12 +114,15 @@ pub enum Consumes {
     Nothing,
     Operand(u8),
     Array,
+    /// Those in the array of a function with no frame, but for the first two.
+    Parameters,
 }
 
 /// A helper, and its effects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Callee {
     pub name: &'static str,
+    /// If this is null, the last operand is the address.
     pub address: usize,
     /// An object is a new reference. If it is null, the call's exit is taken, if it has one.
     pub result: Rep,
@@ -193,6 +196,7 @@ pub enum Op {
     Constant(usize),
     /// An object that outlives the native code.
     Lasting(usize),
+    StackPointer,
     /// Wraps. An object counts as its address.
     Int(IntOp),
     /// Exits if the signed result does not fit.
@@ -211,6 +215,8 @@ pub enum Op {
     Select(Rep),
     /// The same object under a new name, which may be counted without the old one being so.
     Alias,
+    /// The object at this address, whose reference the caller has handed over.
+    Adopt,
     /// The immortal object at this address.
     AsImmortal,
     Load(Place, Width),
@@ -259,9 +265,9 @@ impl Op {
             Param(rep) | Select(rep) | Call(Callee { result: rep, .. }) => rep,
             Float(_) | FloatOp(_) | IntToFloat | Load(_, Width::Float(_)) => Rep::Float,
             Unbox(unboxing) | UnboxUnsure(unboxing) if unboxing.kind == NumberKind::Float => Rep::Float,
-            Word(_) | Int(_) | Checked(_) | FloatToInt | FlagToInt | Load(..) | Unbox(_) | UnboxUnsure(_) => Rep::Word,
+            Word(_) | StackPointer | Int(_) | Checked(_) | FloatToInt | FlagToInt | Load(..) | Unbox(_) | UnboxUnsure(_) => Rep::Word,
             Flag(_) | Compare(_) | FloatCompare(_) | Not | And | Or => Rep::Flag,
-            Immortal(_) | Constant(_) | Lasting(_) | Alias | AsImmortal | LoadObject(..) | Exchange(..)
+            Immortal(_) | Constant(_) | Lasting(_) | Alias | Adopt | AsImmortal | LoadObject(..) | Exchange(..)
             | StoreNumber(..) | Box(_) => Rep::Object,
             Store(..) | Put(..) | Append | Guard(_) | Poll | Recheck | Drop | Retain | Release | Jump(_)
             | Branch(..) | Leave | Return(_) => Rep::Nothing,
@@ -272,13 +278,13 @@ impl Op {
     pub fn reads(self) -> Option<Memory> {
         use Op::*;
         match self {
-            Word(_) | Float(_) | Flag(_) | Immortal(_) | Lasting(_) | Int(_) | Checked(_) | Compare(_) | FloatOp(_)
+            StackPointer | Word(_) | Float(_) | Flag(_) | Immortal(_) | Lasting(_) | Int(_) | Checked(_) | Compare(_) | FloatOp(_)
             | FloatCompare(_) | IntToFloat | FloatToInt | FlagToInt | Not | And | Or | Select(_) | AsImmortal
             | Unbox(_) | UnboxUnsure(_) | Guard(_) => Some(Memory::NONE),
             Constant(_) => Some(Memory::SLOW),
             Load(place, _) | LoadObject(place, _) => Some(place.memory),
             Call(callee) => callee.reads,
-            Param(_) | Alias | Store(..) | Put(..) | Exchange(..) | StoreNumber(..) | Append | Box(_) | Poll
+            Param(_) | Alias | Adopt | Store(..) | Put(..) | Exchange(..) | StoreNumber(..) | Append | Box(_) | Poll
             | Recheck | Drop | Retain | Release | Jump(_) | Branch(..) | Leave | Return(_) => None,
         }
     }
@@ -319,7 +325,7 @@ impl Op {
             Op::Lasting(_) => Ownership::Borrowed(Memory::NONE),
             Op::LoadObject(place, _) | Op::StoreNumber(place, ..) => Ownership::Borrowed(place.memory),
             Op::Param(_) | Op::Alias | Op::Select(_) => Ownership::Inherited,
-            Op::Exchange(..) | Op::Box(_) | Op::Call(_) => Ownership::Owned,
+            Op::Adopt | Op::Exchange(..) | Op::Box(_) | Op::Call(_) => Ownership::Owned,
             _ => Ownership::Immortal,
         }
     }
@@ -331,6 +337,7 @@ impl Op {
             Op::Return(_) => true,
             Op::Call(Callee { consumes: Consumes::Operand(consumed), .. }) => index == usize::from(consumed),
             Op::Call(Callee { consumes: Consumes::Array, array: Some(len), .. }) => index < usize::from(len),
+Op::Call(Callee { consumes: Consumes::Parameters, array: Some(len), .. }) => (2..len.into()).contains(&index),
             _ => false,
         }
     }
@@ -340,7 +347,7 @@ impl Op {
         match self {
             Op::LoadObject(_, cell) | Op::Exchange(_, cell) => cell.nullable,
             Op::Call(callee) => callee.nullable,
-            op => !matches!(op, Op::Constant(_) | Op::Lasting(_) | Op::AsImmortal | Op::StoreNumber(..)),
+            op => !matches!(op, Op::Adopt | Op::Constant(_) | Op::Lasting(_) | Op::AsImmortal | Op::StoreNumber(..)),
         }
     }
 

@@ -68,7 +68,7 @@ fn operands_fit(graph: &Graph, value: Value) -> bool {
         | (Op::Checked(_), [Word, Word])
         | (Op::FloatOp(_), [Float] | [Float, Float])
         | (Op::FloatCompare(_), [Float, Float])
-        | (Op::IntToFloat | Op::AsImmortal | Op::Poll | Op::Recheck, [Word])
+        | (Op::IntToFloat | Op::Adopt | Op::AsImmortal | Op::Poll | Op::Recheck, [Word])
         | (Op::FloatToInt, [Float])
         | (Op::FlagToInt | Op::Not | Op::Guard(_) | Op::Branch(..), [Flag])
         | (Op::And | Op::Or, [Flag, Flag])
@@ -84,6 +84,6 @@ fn operands_fit(graph: &Graph, value: Value) -> bool {
         | (Op::UnboxUnsure(_), [Word | Float, Object])
         | (Op::Drop | Op::Release, [Object, ..])
         | (Op::Unbox(_) | Op::Alias | Op::Retain | Op::Return(_), [Object]) => true,
-        (op, reps) => op.is_constant() && reps.is_empty(),
+        (op, reps) => (op.is_constant() || op == Op::StackPointer) && reps.is_empty(),
     }
 }

@@ -1,7 +1,8 @@
 //! Keeps what backedge spends on profiling and compiling in proportion to what it gains.
 //!
 //! While it is within its budget, a region is taken over as soon as it is met. Beyond that, a
-//! region must first have run in CPython for longer than it will take to compile.
+//! region must first have run in CPython for longer than it will take to compile, and ever longer
+//! as the debt grows.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -9,19 +10,24 @@ use std::time::Duration;
 use backedge_runtime::Global;
 
 use super::ledger::{TOTALS, running_time};
-use super::payoff::INSTRUCTION_TIME;
-use super::settings::{config, instructions};
-use crate::Tier;
+use super::naps;
+use super::payoff::{EXIT_TIME, INSTRUCTION_TIME};
+use super::settings::{instructions, is_judging};
 
 /// The budget is this, a share of the time that the program has run, and a share of the time saved.
-const ADVANCE: Duration = Duration::from_millis(10);
-/// As soon as native code has begun to save time, it gets this much more.
-const SECOND_ADVANCE: Duration = Duration::from_millis(25);
-const SHARE_OF_RUNNING: f32 = 0.02;
+const ADVANCE: Duration = Duration::from_millis(6);
+const SHARE_OF_RUNNING: f32 = 0.01;
 const SHARE_OF_SAVED: f32 = 0.8;
+/// Promising code needs time to pay. Up to this much is lent for compiling it and for its profile,
+/// as long as that is no more than so many times what has been saved.
+const LOAN: Duration = Duration::from_millis(150);
+const LEVERAGE: u32 = 8;
 /// CPython runs an instruction this many times in the time that it takes to profile and compile it.
-const BREAK_EVEN: f32 = 20_000.0;
+pub const BREAK_EVEN: u64 = 20_000;
+/// Each time that the debt grows by this much, twice as many runs are needed.
+const DOUBLING_DEBT: Duration = Duration::from_millis(4);
 
+static INVESTED: Global<Cell<Duration>> = Global::new(Cell::new(Duration::ZERO));
 static NEEDED: Global<Cell<u64>> = Global::new(Cell::new(0));
 
 /// How often a region must have run before it is taken over.
@@ -30,19 +36,34 @@ pub fn runs_needed() -> u64 {
     NEEDED.get()
 }
 
-pub fn review() {
-    let saved = Duration::from_nanos(TOTALS.saved.get());
-    let spent = TOTALS.compile_time.get() + INSTRUCTION_TIME.mul_f32(instructions() as f32);
-    let budget = ADVANCE
-        + SECOND_ADVANCE.min(saved * 10)
-        + running_time().mul_f32(SHARE_OF_RUNNING)
-        + saved.mul_f32(SHARE_OF_SAVED);
-    let excess = spent.div_duration_f32(budget);
-    let is_judged = config().threshold.is_none() && config().tier == Tier::Jit;
-    NEEDED.set(if excess > 1.0 && is_judged { (BREAK_EVEN * excess) as u64 } else { 0 });
+pub fn is_spent() -> bool {
+    NEEDED.get() > 0
 }
 
-/// The nanoseconds that native code has saved, less those that the interpreter has taken.
+/// Notes that this much of the compile time has gone into promising code.
+pub fn invest(time: Duration) {
+    INVESTED.set(INVESTED.get() + time);
+}
+
+/// What the interpreter and the exits from native code have cost.
+fn slow_time() -> Duration {
+    INSTRUCTION_TIME.mul_f32(instructions() as f32) + EXIT_TIME.mul_f32(TOTALS.exits.get() as f32)
+}
+
+pub fn review() {
+    let (now, saved) = (running_time(), Duration::from_nanos(TOTALS.saved.get()));
+    naps::wake_if_due(now);
+    let loan = (INVESTED.get() * 2).min(LOAN).min(ADVANCE + saved * LEVERAGE);
+    let budget = ADVANCE + loan + now.mul_f32(SHARE_OF_RUNNING) + saved.mul_f32(SHARE_OF_SAVED);
+    let debt = (TOTALS.compile_time.get() + slow_time()).checked_sub(budget).filter(|_| is_judging());
+    let needed = debt.map_or(0, |debt| (BREAK_EVEN as f32 * debt.div_duration_f32(DOUBLING_DEBT).exp2()) as u64);
+    // With money to spend again, it pays to see at once what is running.
+    if NEEDED.replace(needed) > 0 && needed == 0 {
+        naps::wake();
+    }
+}
+
+/// The nanoseconds that native code has saved, less those that the interpreter and exits have taken.
 pub fn balance() -> i64 {
-    TOTALS.saved.get() as i64 - (instructions() * INSTRUCTION_TIME.as_nanos() as u64) as i64
+    TOTALS.saved.get() as i64 - slow_time().as_nanos() as i64
 }

@@ -1,50 +1,83 @@
 //! Taking a frame over from CPython, and handing it back.
 
-use std::cell::Cell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::frame::{Generator, Slot};
 use backedge_runtime::hooks::{Listener, Reply};
-use backedge_runtime::{Frame, Object, Raises, Thread, api, records};
+use backedge_runtime::{Frame, Object, Raises, Thread, api, monitoring, records};
 
-use super::settings::{config, in_force, may_run};
-use super::{Region, budget, naps};
+use super::budget::BREAK_EVEN;
+use super::naps::Span;
+use super::settings::{config, in_force, is_judging, may_run};
+use super::{Heat, Region, budget, naps};
 use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
 use crate::code::{Code, RECORDS, Record, Site};
 use crate::interp::{Activation, Finished, Flow, Outcome};
+use crate::report::Kind;
 
-/// Back edges in one code object, or calls of one recursive function, before it is decoded.
+/// Iterations of one loop, or calls of one recursive function, before its code is decoded.
 /// Longer code waits for as many as it has code units.
-const WARM: u32 = 100;
+const WARM: u64 = 100;
+/// And it must have been running for this long, or be about to.
+const LASTING: Duration = Duration::from_micros(800);
 /// Those after which code that cannot be taken over is no longer reported.
-const HOPELESS: u32 = 2000;
+const HOPELESS: u64 = 2000;
 /// The fewest items for which a builtin that CPython calls is replaced.
 const LONG_GENERATOR: u64 = 5000;
 
 pub const LISTENER: Listener = Listener { back_edge, start, local_events_changed };
 
-/// The code of a frame that is ready to be taken over; or else the reply.
+/// Counts an event from the loop or function that starts at `header`. Gives the code, if the frame
+/// is to be taken over; or else the reply.
 #[inline]
-fn hot_code(thread: Thread, frame: Frame, counter: fn(&Record) -> &Cell<u32>) -> Result<Rc<Code>, Reply> {
-    naps::wake_if_due();
-    let record = RECORDS.get(frame.code()).filter(|record| record.is_wanted()).ok_or(Reply::Disable)?;
-    let count = counter(record).get().saturating_add(1);
-    counter(record).set(count);
-    if count < config().threshold.unwrap_or(WARM.max(frame.code().units())) || !may_run(thread) || !thread.has_c_stack()
-    {
-        return Err(Reply::Continue);
+fn warm_code(thread: Thread, frame: Frame, header: u32) -> Result<Rc<Code>, Reply> {
+    let object = frame.code();
+    let record = RECORDS.get(object).filter(|record| record.is_wanted()).ok_or(Reply::Disable)?;
+    let heat = record.heat(header);
+    naps::note_event(thread, &heat, Span(object, header, if header == 0 { object.units() } else { frame.unit() }));
+    heat.add(1);
+    if !is_judging() {
+        let needed = config().threshold.map_or(WARM, u64::from);
+        (heat.runs.get() >= needed || record.decoded().is_some()).then_some(()).ok_or(Reply::Continue)?;
+    } else if !(heat.is_admitted.get() && heat.is_warm(0)) {
+        naps::is_review_due(&heat).then(budget::review).ok_or(Reply::Continue)?;
+        let remaining = monitoring::is_for_loop(object, header).then(|| frame.remaining_iterations()).flatten();
+        if !admit(thread, &heat, remaining.unwrap_or(0), record.decoded().map_or(object.units(), |_| 0)) {
+            return Err(if naps::begin(frame, &heat, remaining) { Reply::Disable } else { Reply::Continue });
+        }
     }
+    (may_run(thread) && thread.has_c_stack()).then_some(()).ok_or(Reply::Continue)?;
     // Code that runs in other globals than it first did is left to CPython there.
-    Code::of_frame(frame).ok_or(if record.is_wanted() && count < HOPELESS + frame.code().units() {
+    Code::of_frame(frame).ok_or(if record.is_wanted() && heat.runs.get() < HOPELESS + u64::from(object.units()) {
         Reply::Continue
     } else {
         Reply::Disable
     })
 }
 
+/// Whether a loop or function has run long enough, or will, to be taken over. `undecoded` is the
+/// length of its code if that has not been decoded yet.
+fn admit(thread: Thread, heat: &Heat, remaining: u64, undecoded: u32) -> bool {
+    let (runs, remaining) = (heat.runs.get(), remaining.min(1 << 40));
+    let is_sure = runs + remaining >= BREAK_EVEN;
+    let is_lasting = || runs >= WARM.max(undecoded.into()) && naps::lifetime(heat, remaining) >= LASTING;
+    if !(heat.is_warm(remaining) && (is_sure || undecoded == 0 || is_lasting())) {
+        return false;
+    }
+    // What runs for an import seldom runs again.
+    if !is_sure && monitoring::is_importing(thread) {
+        heat.put_off(runs);
+        return false;
+    }
+    heat.add(if heat.is_warm(0) { 0 } else { remaining });
+    heat.is_admitted.set(true);
+    true
+}
+
 fn back_edge(thread: Thread, frame: Frame, unit: u32) -> Reply {
-    let code = match hot_code(thread, frame, |record| &record.back_edges) {
+    let code = match warm_code(thread, frame, unit) {
         Ok(code) => code,
         Err(reply) => return reply,
     };
@@ -68,10 +101,11 @@ fn back_edge(thread: Thread, frame: Frame, unit: u32) -> Reply {
 fn start(thread: Thread, frame: Frame) -> Reply {
     // Any other function that is hot has a hot loop around it, or does too little to gain.
     let code = frame.code();
-    if !code.is_function() || code.is_generator() || code.is_async() || !code.may_recurse() {
+    let is_native = || RECORDS.existing(code).and_then(Record::decoded).is_some_and(|code| code.has_native_entry.get());
+    if !code.is_function() || code.is_generator() || code.is_async() || !(is_native() || code.may_recurse()) {
         return Reply::Disable;
     }
-    hot_code(thread, frame, |record| &record.calls).map_or_else(
+    warm_code(thread, frame, 0).map_or_else(
         |reply| reply,
         |code| {
             let (activation, body) = (Activation { thread, frame, code: &code }, code.bytecode.body);
@@ -86,10 +120,10 @@ fn start(thread: Thread, frame: Frame) -> Reply {
 pub fn consume(builtin: Object, arguments: &[Object], names: &[Object], generator: Generator) -> Option<Raises> {
     let (thread, frame) = (Thread::current(), generator.frame());
     let record = RECORDS.get(frame.code()).filter(|record| record.is_wanted() && in_force().is_some())?;
-    let is_first = record.calls.replace(1) == 0;
+    let is_first = !record.was_consumed.replace(true);
     let is_long = match records::remaining(generator.0) {
         Some(length) => length >= config().threshold.map_or(LONG_GENERATOR.max(budget::runs_needed()), u64::from),
-        None => is_first && budget::runs_needed() == 0,
+        None => is_first && !budget::is_spent() && !monitoring::is_importing(thread),
     };
     (is_long && may_run(thread) && thread.has_c_stack() && thread.recursion_left() > 0).then_some(())?;
     let code = Code::of_frame(frame).filter(|code| !code.object.is_async())?;
@@ -108,8 +142,10 @@ fn local_events_changed(code: CodeObject) {
 }
 
 fn take_over(activation: Activation, region: &Region, run: impl FnOnce() -> Outcome) -> Reply {
-    if let Some(reply) = region.declines(activation) {
-        return reply;
+    if region.is_hopeless() || region.kind != Kind::Loop && activation.code.is_unprofitable.get() {
+        // It may be all that was left to end the naps of others.
+        naps::wake();
+        return Reply::Disable;
     }
     hand_back(activation, region.entered_from_cpython(activation.code, || activation.thread.outside_callback(run)))
 }
@@ -117,8 +153,10 @@ fn take_over(activation: Activation, region: &Region, run: impl FnOnce() -> Outc
 /// Only CPython can end a frame that it started, so this puts it at an instruction that does.
 fn hand_back(activation: Activation, outcome: Outcome) -> Reply {
     let (frame, bytecode) = (activation.frame, &activation.code.bytecode);
+    // What is looked for is usually where the frame is, or near the end.
     let find = |test: &dyn Fn(Pc) -> bool| {
-        [bytecode.pc_at(frame.unit())].into_iter().chain(0..bytecode.instructions.len() as Pc).find(|&pc| test(pc))
+        let from_end = (0..bytecode.instructions.len() as Pc).rev();
+        [bytecode.pc_at(frame.unit())].into_iter().chain(from_end).find(|&pc| test(pc))
     };
     match outcome {
         Outcome::Leave => {}

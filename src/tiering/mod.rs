@@ -3,7 +3,10 @@
 mod admission;
 mod budget;
 mod callbacks;
+mod compile;
 mod direct;
+mod earnings;
+mod heat;
 mod ledger;
 mod naps;
 mod payoff;
@@ -21,6 +24,7 @@ use crate::code::RECORDS;
 use crate::report::Report;
 use crate::{Config, Tier};
 pub use direct::unit_for;
+pub use heat::Heat;
 pub use region::Region;
 pub use settings::{count_instruction, may_run};
 pub use unit::{Exit, Unit};

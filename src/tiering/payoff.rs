@@ -3,10 +3,14 @@
 use std::time::Duration;
 
 /// Roughly what the interpreter takes for an instruction.
-pub const INSTRUCTION_TIME: Duration = Duration::from_nanos(30);
-/// And what CPython does.
-const CPYTHON_NANOSECONDS: u64 = 2;
-const ENTRY_NANOSECONDS: u64 = 30;
+pub const INSTRUCTION_TIME: Duration = Duration::from_nanos(40);
+/// And what rebuilding the frames after an exit does.
+pub const EXIT_TIME: Duration = Duration::from_nanos(400);
+/// What CPython takes for an instruction.
+pub const CPYTHON_NANOSECONDS: u64 = 2;
+/// What it costs to enter native code, and to come from CPython for that and go back.
+pub const ENTRY_NANOSECONDS: u64 = 30;
+pub const TAKEOVER_NANOSECONDS: u64 = 150;
 /// Compiling one operation of a graph takes as long as interpreting this many instructions.
 const FULL_PRICE: f32 = 200.0;
 /// What is asked instead of a region that takes much of the program's time, and will probably go on.
@@ -31,12 +35,6 @@ pub struct History {
 }
 
 impl History {
-    /// The nanoseconds that native code will save on each visit, and on a run whose length is not
-    /// known, if it saves this many instructions on `visits` in the profile.
-    pub fn saved(self, saving: i64, visits: u32) -> (u64, u64) {
-        let per_visit = saving.max(0) as u64 * CPYTHON_NANOSECONDS / u64::from(visits.max(1));
-        (per_visit, (per_visit * u64::from(visits) / u64::from(self.starts.max(1))).saturating_sub(ENTRY_NANOSECONDS))
-    }
 
     /// How many times longer the region has to run first, if it does. `unpaid` counts the
     /// instructions of it that have been interpreted.

@@ -4,18 +4,20 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use backedge_runtime::{Frame, records};
+use backedge_runtime::{Frame, monitoring};
 
 use super::admission::Admission;
+use super::heat::Heat;
 use super::ledger::{Ledger, TOTALS, running_time};
-use super::payoff::History;
+use super::payoff::{History, TAKEOVER_NANOSECONDS};
 use super::settings::{config, may_run};
-use super::unit::{Refusal, Unit};
+use super::unit::Unit;
+use super::compile::{Refusal, compile};
 use super::{budget, direct};
 use crate::Tier;
 use crate::build::Start;
 use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
-use crate::code::{self, Code};
+use crate::code::{self, Code, Site};
 use crate::interp::{Activation, Flow};
 use crate::report::Kind;
 
@@ -27,12 +29,14 @@ const LONG_LOOP: u32 = 120;
 const HOT_FUNCTION: u32 = 1000;
 /// Visits for which no profile must have changed, and that a new profile gets.
 const SETTLING: u32 = 40;
+/// A promising region is compiled this often whatever the budget.
+const PATIENT_COMPILATIONS: u32 = 2;
 /// A region that has been compiled this often is given up.
 const MAX_COMPILATIONS: u32 = 12;
 
 #[derive(Default)]
 pub struct Region {
-    pc: Pc,
+    pub(super) pc: Pc,
     pub(super) kind: Kind,
     /// Whether it is a `for` loop that runs to its end without yielding.
     is_for: bool,
@@ -60,6 +64,7 @@ impl Region {
                 && code.bytecode.loop_at(pc).is_some_and(|found| !found.yields)
                 && matches!(code.bytecode[pc].op, Op::ForIter(_)),
             first_visit: running_time(),
+ admission: Admission::new(if kind == Kind::Loop { code.loop_heat(pc) } else { Rc::default() }),
             ..Self::default()
         })
     }
@@ -80,17 +85,17 @@ impl Region {
         })
     }
 
+    pub(super) fn is_loop(&self) -> bool {
+        self.kind == Kind::Loop
+    }
+
     pub(super) fn ledger(&self, code: &Rc<Code>) -> &Rc<Ledger> {
         self.ledger.get_or_init(|| Ledger::open(code, self.pc, self.kind))
     }
 
     /// The iterations that a `for` loop still has to run, if its iterator tells.
     pub(super) fn remaining(&self, frame: Frame) -> Option<u64> {
-        let (top, iterator) = self.is_for.then(|| (frame.peek(0), frame.peek(ITERATOR_SLOTS as usize - 1).object()))?;
-        match top.as_integer() {
-            Some(index) => Some(iterator?.size().saturating_sub(index) as u64),
-            None => records::remaining(iterator?),
-        }
+        self.is_for.then(|| frame.remaining_iterations())?
     }
 
     /// Runs the loop whose header the frame has jumped back to, if it has native code.
@@ -129,13 +134,16 @@ impl Region {
             return Flow::At(self.pc);
         }
         if self.unit.borrow().is_some() {
-            self.discard();
+            self.discard(activation.code);
         }
         // Each further place where a generator resumes compiles its body again, and must earn that alone.
         let has_own_count =
             self.kind == Kind::Loop || self.kind == Kind::Generator && activation.code.has_native_entry.get();
         if self.is_given_up.get() || has_own_count && !activation.code.is_hidden() && !self.is_warm(activation.frame) {
             return Flow::to_cpython(activation, self.pc);
+        }
+        if self.kind == Kind::Generator {
+            Site::bump(&activation.code.resumptions);
         }
         let visits = self.visits.get().saturating_add(1);
         self.visits.set(visits);
@@ -157,10 +165,7 @@ impl Region {
         }
         let history = self.history(activation);
         match self.compile(activation, history) {
-            Ok(unit) => {
-                self.unit.replace(Some(unit.clone()));
-                unit.run(activation, self.remaining(activation.frame))
-            }
+            Ok(unit) => unit.run(activation, self.remaining(activation.frame)),
             Err(Refusal::NotYet { factor, has_native_parts }) => {
                 self.put_off(activation, history, factor, has_native_parts)
             }
@@ -174,20 +179,18 @@ impl Region {
     /// Waits until the region has run `factor` times as long, in whichever tier is cheaper meanwhile.
     fn put_off(&self, activation: Activation, history: History, factor: f32, has_native_parts: bool) -> Flow {
         let (code, until) = (activation.code, (history.visits as f32 * (factor * 1.25).min(3.0)) as u32);
-        self.note_native_parts(code, has_native_parts);
+        let has_native_parts = has_native_parts || self.heat(code).is_favoured.get();
+ self.heat(code).is_favoured.set(has_native_parts);
         // The rest of a loop's first run is known to be too short. Its next run is judged afresh.
-        let first_run = history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated);
-        let unaffordable = (budget::runs_needed() > 0 && !has_native_parts).then(|| history.runs.max(until.into()));
+        let first_run = history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated && !has_native_parts);
+        let unaffordable = (budget::is_spent() && !has_native_parts).then(|| history.runs.max(until.into()));
         let in_cpython = first_run.or(unaffordable).filter(|_| !code.is_hidden());
         self.put_off_until.set(if first_run.is_some() && in_cpython.is_some() {
             history.visits + SETTLING
         } else {
             until
         });
-        self.admission.left_to_cpython.set(in_cpython.unwrap_or(0));
-        if self.kind != Kind::Loop {
-            code.calls_needed.set(code.calls.get() + in_cpython.unwrap_or(0));
-        }
+        self.heat(code).put_off(in_cpython.unwrap_or(0));
         if in_cpython.is_some() { Flow::to_cpython(activation, self.pc) } else { Flow::At(self.pc) }
     }
 
@@ -195,8 +198,8 @@ impl Region {
         History {
             compilations: self.compilations.get(),
             visits: self.visits.get(),
-            runs: if self.kind == Kind::Loop { self.admission.runs.get() } else { code.calls.get() },
-            starts: if self.kind == Kind::Loop { self.earlier_runs(code) + 1 } else { code.site(self.pc).count.get() },
+            runs: self.heat(code).runs.get(),
+            starts: if self.kind == Kind::Loop { self.earlier_runs(code) + 1 } else { code.runs() },
             age: running_time().saturating_sub(self.first_visit),
             remaining: self.remaining(frame),
             is_repeated: self.earlier_runs(code) > 0 || self.put_off_until.get() > 0,
@@ -213,14 +216,19 @@ impl Region {
     }
 
     fn compile(&self, activation: Activation, history: History) -> Result<Rc<Unit>, Refusal> {
-        if history.compilations == MAX_COMPILATIONS {
+        if history.compilations >= MAX_COMPILATIONS {
             return Err(format!("what it assumed kept changing, through {MAX_COMPILATIONS} compilations").into());
         }
-        let (Activation { code, frame, .. }, started, is_loop) = (activation, Instant::now(), self.kind == Kind::Loop);
-        let unit = Unit::compile(&Start { code, pc: self.pc, is_loop, frame }, self.ledger(code), history);
+        let (Activation { code, frame, .. }, started, is_loop) = (activation, Instant::now(), self.is_loop());
+        let units = compile(&Start { code, pc: self.pc, is_loop, frame: Some(frame) }, self, history);
         TOTALS.compile_time.set(TOTALS.compile_time.get() + started.elapsed());
+        // The one run of a short loop holds no further promise, nor does one of a generator's many entries.
+        let may_go_on = history.is_repeated || history.remaining.is_none_or(|rest| rest >= budget::BREAK_EVEN);
+        if may_go_on && self.kind != Kind::Generator && units.as_ref().is_ok_and(|units| units[0].earnings.is_promising()) {
+            budget::invest(started.elapsed());
+        }
         budget::review();
-        let unit = Rc::new(unit?);
+        let units: Vec<Rc<Unit>> = units?.into_iter().map(Rc::new).collect();
         if is_loop
             && history.compilations == 0
             && history.visits / (self.earlier_runs(code) + 1) >= LONG_LOOP
@@ -228,11 +236,27 @@ impl Region {
         {
             code.has_long_loop.set(true);
         }
-        code.has_native_entry.set(code.has_native_entry.get() || !is_loop);
-        self.compilations.set(history.compilations + 1);
+        self.install(&units[0]);
+        units[1..].iter().for_each(|unit| Self::of_entry(&unit.code, unit.pc).install(unit));
+        Ok(units[0].clone())
+    }
+
+    fn install(&self, unit: &Rc<Unit>) {
+        let code = &unit.code;
+        self.retire();
+        self.unit.replace(Some(unit.clone()));
+        if unit.is_frameless && unit.is_valid() {
+            code.linkage.open(unit.executable.entry, Rc::downgrade(unit));
+        }
+        code.has_native_entry.set(code.has_native_entry.get() || !self.is_loop());
+        [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::favour);
+        self.compilations.set(self.compilations.get() + 1);
         self.admission.trial.set((0, 0));
         self.put_off_until.set(0);
-        Ok(unit)
+        // CPython's own calls of it, from code that is not native, can now gain too.
+        if self.kind == Kind::Function && unit.earnings.expected >= 2 * TAKEOVER_NANOSECONDS {
+            monitoring::report_again(code.object, code.bytecode[self.pc - 1].unit);
+        }
     }
 
     fn give_up(&self, code: &Rc<Code>, reason: String) {
@@ -240,19 +264,31 @@ impl Region {
         self.ledger(code).note_given_up(reason);
         if self.kind != Kind::Loop {
             code.is_unprofitable.set(true);
+ code.linkage.needs_frame.set(true);
         }
     }
 
-    /// Drops the native code, and goes back to profiling.
-    pub(super) fn discard(&self) {
+    /// Drops the native code, and goes back to profiling. Over budget, code that gained little has to earn that anew.
+    pub(super) fn discard(&self, code: &Code) {
+        budget::review();
+        let is_poor = self.unit.borrow().as_ref().is_some_and(|unit| !unit.earnings.is_promising());
+        if budget::is_spent() && (is_poor || self.compilations.get() > PATIENT_COMPILATIONS) {
+            [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::cool);
+        }
         self.retire();
         self.visits.set(0);
         self.changed_at.set(0);
     }
 
     pub fn retire(&self) {
-        self.unit.take().inspect(|unit| unit.is_discarded.set(true));
+        if let Some(unit) = self.unit.take() {
+            unit.is_discarded.set(true);
+            if unit.is_frameless {
+                unit.code.linkage.close();
+            }
+        }
     }
+
 
     fn entries(&self) -> u64 {
         self.ledger.get().map_or(0, |ledger| ledger.entries.get())

@@ -36,6 +36,12 @@ pub fn config() -> Config {
     SETTINGS.config.get()
 }
 
+/// Whether backedge weighs what things cost, and does not just do as it was told.
+#[inline(always)]
+pub fn is_judging() -> bool {
+    config().threshold.is_none() && config().tier == Tier::Jit
+}
+
 pub fn in_force() -> Option<Config> {
     SETTINGS.is_on.get().then(config)
 }

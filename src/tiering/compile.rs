@@ -1,0 +1,139 @@
+//! Makes a region's native code, if it pays, and that of the functions that it calls with no frame.
+
+use std::cell::Cell;
+use std::io::Write;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use backedge_runtime::{Address, hooks};
+
+use super::Region;
+use super::earnings::Earnings;
+use super::ledger::Ledger;
+use super::payoff::History;
+use super::rebuild::stash_exit;
+use super::settings::{config, is_judging};
+use super::unit::{Exit, Patience, Unit};
+use crate::build::{self, Built, Start};
+use crate::bytecode::Pc;
+use crate::code::{Code, Site, Validity};
+use crate::codegen::{self, Executable};
+use crate::{Stage, opt};
+
+/// Once this much machine code is alive, nothing more is compiled.
+const MAX_CODE_BYTES: usize = 256 << 20;
+
+/// Why a region is not compiled.
+pub enum Refusal {
+    /// It has to run this many times as long first.
+    NotYet {
+        factor: f32,
+        has_native_parts: bool,
+    },
+    Never(String),
+}
+
+impl From<String> for Refusal {
+    fn from(reason: String) -> Self {
+        Self::Never(reason)
+    }
+}
+
+/// Compiles a region, or says why not. Its own unit comes first.
+pub fn compile(start: &Start, region: &Region, history: History) -> Result<Vec<Unit>, Refusal> {
+    if Executable::total_bytes() > MAX_CODE_BYTES {
+        return Err(format!("the process already has {} MB of machine code", MAX_CODE_BYTES >> 20).into());
+    }
+    hooks::contain_panic(|| make(start, region, history)).unwrap_or_else(|| Err(Refusal::Never("the compiler failed".into())))
+}
+
+fn make(start: &Start, region: &Region, history: History) -> Result<Vec<Unit>, Refusal> {
+    let started = Instant::now();
+    let (built, callees) = build::build(start)?;
+    region.ledger(start.code).note_generic(&built.generic);
+    judge(start, history, &[&built].into_iter().chain(callees.iter().map(|(_, built)| built)).collect::<Vec<_>>())?;
+    let runs = if start.is_loop { start.code.site(start.pc).count.get() } else { start.code.runs() };
+    let earnings = Earnings::new(&built, runs, history.starts);
+    let mut units = vec![lower(built, start.code, region, earnings, started.elapsed())?];
+    for (code, built) in callees {
+        let earnings = Earnings::new(&built, code.runs(), code.runs());
+        units.push(lower(built, &code, Region::of_entry(&code, code.bytecode.body), earnings, Duration::ZERO)?);
+    }
+    Ok(units)
+}
+
+/// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up.
+fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<(), Refusal> {
+    let total = |part: fn(&Built) -> i64| graphs.iter().map(|built| part(built)).sum::<i64>();
+    let yield_ = total(|built| built.saving) as f32 / total(|built| built.work).max(1) as f32;
+    if yield_ <= 0.0 && is_judging() && !start.code.is_hidden() {
+        return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
+    }
+    // Loops and callees that already have native code of their own have stopped counting.
+    let sites = || graphs.iter().flat_map(|built| &built.instructions).map(|(code, pc)| code.site(*pc));
+    let regions = || sites().flat_map(Site::regions);
+    let interpreted: u64 = sites().map(|site| u64::from(site.count.get() - site.paid.get())).sum();
+    let unpaid = interpreted + regions().map(Region::cost_of_entries).sum::<u64>();
+    let operations = total(|built| built.graph.insts.len() as i64) as usize;
+    if let Some(factor) = history.shortfall((unpaid as f32 * yield_) as u64, operations).filter(|_| is_judging()) {
+        return Err(Refusal::NotYet { factor, has_native_parts: unpaid > interpreted });
+    }
+    regions().for_each(Region::settle_entries);
+    sites().for_each(|site| site.paid.set(site.count.get()));
+    Ok(())
+}
+
+/// Makes the machine code of a graph, which has taken `building` so far.
+fn lower(mut built: Built, code: &Rc<Code>, region: &Region, earnings: Earnings, building: Duration) -> Result<Unit, Refusal> {
+    let (config, started, ledger, pc): (_, _, _, Pc) = (config(), Instant::now(), region.ledger(code), region.pc);
+    let linkage = built.is_frameless.then(|| code.linkage.clone());
+    let validity = Rc::new(Validity::new(linkage.clone()));
+    opt::optimize(&mut built.graph, cfg!(debug_assertions) || config.fail_guards.is_some());
+    let options = codegen::Options {
+        validity: validity.address(),
+        after_exit: linkage.as_ref().map(|linkage| [Address(stash_exit as *const () as usize), Address::of(&**linkage)]),
+        fail_guards: config.fail_guards,
+        dump: config.dump,
+    };
+    let compiled = codegen::compile(&built.graph, &options).map_err(|error| format!("no machine code could be made: {error}"))?;
+    built.facts.iter().for_each(|fact| fact.add(&validity));
+
+    ledger.note_compiled(match config.dump {
+        Some(Stage::Bytecode) => Some(code.listing(region.is_loop().then_some(pc))),
+        Some(Stage::Ir) => Some(built.graph.to_string()),
+        _ => compiled.dump,
+    });
+    built.loops.iter().for_each(|(code, header)| Region::of_loop(code, *header).ledger(code).note_native());
+    if config.perf_map {
+        name_for_perf(&compiled.executable, ledger);
+    }
+    let states: Vec<_> = std::mem::take(&mut built.graph.states).into_iter().map(|(_, state)| Rc::new(state)).collect();
+    let exit = |(id, handover)| {
+        let exit: &crate::ir::Exit = &built.graph.exits[id];
+        Exit::new(exit, states[exit.state.as_u32() as usize].clone(), handover)
+    };
+    Ok(Unit {
+        exits: compiled.exits.into_iter().map(exit).collect(),
+        executable: compiled.executable,
+        code: code.clone(),
+        pc,
+        instruction: code.object.instruction(if code.object.is_generator() { code.bytecode[pc].entry.unwrap_or(0) } else { 0 }),
+        namespaces: [code.globals.dict, code.builtins.dict],
+        is_loop: region.is_loop(),
+        is_frameless: built.is_frameless,
+        earnings,
+        is_discarded: Cell::new(false),
+        validity,
+        ledger: ledger.clone(),
+        patience: Patience::new(building + started.elapsed(), region.compilations.get()),
+        _data: built.data,
+    })
+}
+
+fn name_for_perf(executable: &Executable, ledger: &Ledger) {
+    let line =
+        format!("{:x} {:x} backedge:{}\n", executable.entry.0, executable.size, ledger.name().replace('\n', " "));
+    let file = std::fs::File::options().append(true).create(true).open(format!("/tmp/perf-{}.map", std::process::id()));
+    // Without the names, perf shows addresses; the program must not be disturbed.
+    let _ = file.and_then(|mut file| file.write_all(line.as_bytes()));
+}
