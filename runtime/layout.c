@@ -117,6 +117,8 @@ int main(void) {
     AT(SET_TABLE, PySetObject, table);
 
     AT(TYPE_VERSION, PyTypeObject, tp_version_tag);
+    AT(TYPE_FINALIZER, PyTypeObject, tp_finalize);
+    AT(TYPE_WEAK_LIST, PyTypeObject, tp_weaklistoffset);
     AT(TYPE_FLAGS, PyTypeObject, tp_flags);
     AT(TYPE_SHARED_KEYS, PyHeapTypeObject, ht_cached_keys);
     CONSTANT(u64, INLINE_VALUES_FLAG, Py_TPFLAGS_INLINE_VALUES);

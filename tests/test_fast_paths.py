@@ -65,6 +65,19 @@ class Slotted:
     __slots__ = ("x",)
     def __init__(self, x): self.x = x
     def dot(self, n): return self.x - n
+class Money:
+    __slots__ = ("cents",)
+    def __new__(cls, cents):
+        self = super().__new__(cls)
+        self.cents = cents
+        return self
+    def __rmul__(self, n): return Money(self.cents * n)
+    def __isub__(self, n):
+        self.cents -= n
+        return self
+    def __add__(self, other): return Money(self.cents + other.x)
+    def __bool__(self): return self.cents % 3 != 0
+    def __eq__(self, other): return self.cents == other
 class Doubler:
     def __call__(self, n): return 2 * n
 class Guard:
@@ -82,6 +95,13 @@ def guarded(log):
     finally: log[0] += 1
 def add(a, b=2, *, c=3): return a + b + c
 def first(*args): return args[0]
+def wrapped(*args, **kwargs): return add(*args, **kwargs)
+def options(a, **others): return a + len(others)
+def depth(n): return 0 if n == 0 else 1 + depth(n - 1)
+def halves(x, n): return x if n == 0 else halves(x / 2, n - 1) + halves(x / 2, n - 1)
+def nest(n): return () if n == 0 else (nest(n - 1), n)
+def is_even_length(n): return n == 0 or is_odd_length(n - 1)
+def is_odd_length(n): return n != 0 and is_even_length(n - 1)
 def is_odd(n): return n & 1
 def adder(n): return lambda k: k + n
 def counter():
@@ -94,7 +114,8 @@ def counter():
 """
 
 DRIVER = """
-import array, bisect, collections, dataclasses, enum, heapq, itertools, json, math, re, sys, zlib
+import array, bisect, cmath, collections, dataclasses, datetime, enum, heapq, itertools
+import json, math, operator, re, sys, zlib
 from collections import Counter, defaultdict, deque
 
 Pair = collections.namedtuple("Pair", "x y")
@@ -104,6 +125,11 @@ Colour = enum.Enum("Colour", "RED GREEN")
 class Record:
     x: int
     y: float = 0.5
+
+@dataclasses.dataclass(frozen=True)
+class Frozen:
+    x: int
+    y: int = 2
 
 # A case gets those that it names as arguments, so that the compiler cannot take them for constants.
 VARIABLES = dict(
@@ -119,6 +145,9 @@ VARIABLES = dict(
     shapes="[Vector(1), Shifted(2), Slotted(3), Vector(4)]",
     sources="[[1, 2], (3, 4), range(2), {5: 6}]",
     repeated="itertools.repeat(3)", product="itertools.product(range(99), range(99))",
+    counter_from="itertools.count(5)", chained="itertools.chain(up_to(10**6), [1])",
+    day="datetime.date(2024, 2, 27)", money="Money(3)", nested="(1, (2, 3), 'x')",
+    mixed="[0, 1.5, '', (1,), [], None, b'x', 1]",
     doubles="array.array('d', [1, 2, 3, 4])", ints="array.array('i', [1, 2, 3, 4])",
     view="memoryview(bytearray(b'view'))", vector="numpy.arange(8.0)", tally="numpy.arange(8)",
     matrix="numpy.arange(16.0).reshape(4, 4)", strided="numpy.arange(16.0)[::2]",
@@ -167,6 +196,10 @@ ITERABLES = """
     queue
     reversed(xs)
     reversed(range(5))
+    reversed(tup)
+    reversed(data)
+    reversed(queue)
+    itertools.islice(xs, 1, 5, 2)
     map(is_odd, xs)
     map(abs, xs)
     map(add, xs, ys)
@@ -204,6 +237,12 @@ ITERATORS = [
     "for x in up_to(9):;; >if x == 3: break;; x",
     "it = iter(tup);; for x in it: pass;; next(it, i)",
     summed("zip(xs, repeated)", "x, y", "x * y"),
+    summed("zip(xs, ys, ys, strict=True)", "x, y, z", "x * y + z"),
+    summed("zip(xs, ys, tup, data, xs)", "x, y, z, w, u", "x * y + z * w + u"),
+    summed("zip(xs, counter_from)", "x, y", "x * y"),
+    summed("zip(xs, chained)", "x, y", "x * y"),
+    summed("reversed(text)", term="ord(x)"),
+    summed("itertools.combinations(tup, 2)", "x, y", "x * y"),
     summed("zip(xs, product)", "x, (y, z)", "x * y + z"),
     "it = iter(xs);; next(it, 0) + next(it, 0)",
     "it = iter(xs);; next(it) + next(it)",
@@ -221,10 +260,19 @@ CONSUMERS = """
     a, b, c = tup;; a + b * c
     a, b = pair;; a + b
     a, b, c, d, e = xs;; a + e
+    a, *rest = xs;; a, rest
+    *rest, a, b = tup;; rest, a, b
+    a, b, c = map(add, tup);; a + b * c
+    a, b = (i + k for k in range(2));; a * b
+    a, b, c, d = up_to(4);; a + d
     [*xs, i]
     sum(x * i for x in xs)
     sum(x * i for x in fs)
     sum(map(add, xs))
+    sum((x * i for x in xs), 5), sum((x * i for x in fs), start=0.5)
+    sum(Countdown(3))
+    dict(zip(words, xs)), dict(enumerate(xs))
+    dict((x, i) for x in xs)
     sum(xs)
     sum(fs)
     sum(table.values())
@@ -248,6 +296,9 @@ CONSUMERS = """
     sorted(x ^ i for x in xs)
     sorted(xs)
     sorted(xs, reverse=True)
+    sorted(xs, key=lambda x: -x ^ i)
+    sorted(table.items(), key=lambda pair: (pair[1] & i, pair[0]), reverse=True)
+    sorted(((x ^ i, x) for x in xs), reverse=True)
     '-'.join(word + 'x' for word in words)
     '-'.join(map(str, xs))
     '-'.join(words)
@@ -259,6 +310,13 @@ CALLS = """
     add(b=i, a=1)
     first(i, 2)
     add(*(i, 1))
+    add(*tup[:2]), Vector(*[i, 2]).y
+    wrapped(i), wrapped(i, c=1)
+    options(i, b=1, c=2)
+    depth(i & 7)
+    halves(i + 0.5, i & 3)
+    nest(i & 3)
+    is_even_length(i & 7)
     plus(i)
     adder(i)(1)
     step()
@@ -286,6 +344,19 @@ OBJECTS = """
     Slotted(i).x
     Record(i)
     Pair(i, 2)
+    Pair(y=i, x=2)
+    Pair(i, 2) == pair, pair in grid
+    Frozen(i).x, Frozen(1, i)
+    Record(i & 1) == record, Record(i & 1) != record
+    (Colour.RED if i & 1 else Colour.GREEN).value
+    (i * money).cents, (money + v).cents
+    money -= 1;; money.cents
+    1 if Money(i) else 2, not bag
+    money == i, money != i
+    hasattr(v, "x"), hasattr(v, "z"), getattr(v, "z", i)
+    isinstance(mixed[i & 7], (list, str))
+    not mixed[i & 7], mixed[i & 7] == 1
+    (day + datetime.timedelta(days=i)).weekday(), day.month
     (v + Vector(i)).x
     (v * i).y
     (-v).x
@@ -330,6 +401,12 @@ CONTAINERS = """
     lists[i >> 2].append(i);; len(lists)
     counts[i >> 2] += 1;; counts[0]
     queue.append(i);; queue.popleft()
+    queue[0] + queue[-1], list(queue), len(deque())
+    group & {1, i}, sorted(group | {i}), group - frozen
+    group ^= {i & 7};; len(group)
+    nested == (1, (2, i), "x"), i in nested, xs == ys
+    bisect.insort(ordered, i);; ordered.pop(), bisect.bisect(ordered, i, 0, 2)
+    len(defaultdict(int))
     queue.appendleft(i);; queue.pop(), len(queue)
     heapq.heappush(ordered, i * 7 % 11);; heapq.heappop(ordered)
     if not i: ordered.clear();; heapq.heappush(ordered, (i % 11, i));; ordered[0]
@@ -355,6 +432,8 @@ STRINGS = """
     text.split(), text.split(',')
     text.startswith('He'), text.find('W')
     text.encode()
+    data == b"bytes", b"y" in data, data + b"!", data.find(b"t"), buffer[1:3]
+    text.startswith(("a", "H"))
 """
 
 NUMBERS = """
@@ -371,6 +450,9 @@ NUMBERS = """
     math.sin(i), math.cos(i), math.exp(i / 999), math.log(i + 1)
     math.hypot(i, 3), math.atan2(i, 3), math.gcd(i, 36), math.isqrt(i)
     i.bit_length(), i.bit_count()
+    operator.add(i, 2), operator.mul(i, 0.5), operator.lt(i, 5)
+    cmath.exp(1j * i), math.fsum(fs), math.dist(xs, ys)
+    1 if 10**30 * (i & 1) else 2
     z = complex(i, 1);; z * z + 1j, abs(z), z.real
     z = complex(i, -0.0) * 0.5 - 1;; z, -z, z * z
     h = ((h ^ i) * 0x100000001B3) & 0xFFFFFFFFFFFFFFFF;; h

@@ -31,6 +31,7 @@ unsafe extern "C" {
     pub safe static PyExc_AssertionError: Object;
     pub safe static PyExc_IndexError: Object;
     pub safe static PyExc_KeyError: Object;
+    pub safe static PyExc_MemoryError: Object;
     pub safe static PyExc_NameError: Object;
     pub safe static PyExc_NotImplementedError: Object;
     pub safe static PyExc_OverflowError: Object;
@@ -87,6 +88,8 @@ unsafe extern "C" {
     pub safe fn _PySuper_Lookup(class: Object, instance: Object, name: Object, is_method: Option<&mut c_int>)
     -> Raises;
 
+    pub safe fn PyThreadState_SetAsyncExc(thread: usize, class: Object) -> c_int;
+    pub safe fn PyErr_NoMemory() -> Raises;
     pub safe fn PyErr_Clear();
     pub safe fn PyErr_GetRaisedException() -> Option<Owned>;
     pub safe fn PyErr_SetRaisedException(exception: Option<Owned>);
@@ -128,6 +131,7 @@ unsafe extern "C" {
     pub safe fn PyObject_GetIter(object: Object) -> Raises;
     pub safe fn PyObject_SelfIter(object: Object) -> Raises;
     pub safe fn PyObject_IsTrue(object: Object) -> c_int;
+    pub safe fn PyObject_Not(object: Object) -> c_int;
     pub safe fn PyObject_Hash(object: Object) -> isize;
     pub safe fn PyObject_Size(object: Object) -> isize;
     pub safe fn PyObject_RichCompare(left: Object, right: Object, op: c_int) -> Raises;
@@ -159,6 +163,7 @@ unsafe extern "C" {
     pub safe fn PyComplex_FromDoubles(real: f64, imaginary: f64) -> Raises;
     pub safe fn PyTuple_New(size: usize) -> Raises;
     pub safe fn PyList_New(size: usize) -> Raises;
+    pub safe fn PyList_Reverse(list: Object) -> c_int;
     pub safe fn PyList_Append(list: Object, item: Object) -> c_int;
     pub safe fn PyList_GetSlice(list: Object, start: isize, stop: isize) -> Raises;
     pub safe fn PyTuple_GetSlice(tuple: Object, start: isize, stop: isize) -> Raises;
@@ -168,6 +173,9 @@ unsafe extern "C" {
     pub safe fn PyList_SetSlice(list: Object, start: usize, stop: usize, items: Option<Object>) -> c_int;
     pub safe fn PyNumber_Index(object: Object) -> Raises;
     pub safe fn PyNumber_AsSsize_t(object: Object, error: Object) -> isize;
+    pub safe fn PyDict_Update(dict: Object, other: Object) -> c_int;
+    pub safe fn PyDict_Keys(dict: Object) -> Raises;
+    pub safe fn PyDict_Values(dict: Object) -> Raises;
     pub safe fn PyDict_New() -> Raises;
     pub safe fn PyDict_SetItem(dict: Object, key: Object, value: Object) -> c_int;
     pub safe fn _PyDict_SetItem_KnownHash(dict: Object, key: Object, value: Object, hash: isize) -> c_int;

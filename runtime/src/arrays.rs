@@ -8,7 +8,7 @@ use std::cell::{Cell, OnceCell};
 use pyo3::ffi;
 
 use crate::layout::*;
-use crate::numbers::allocated;
+use crate::reserve::allocated;
 use crate::{Address, Global, Object, Owned, Type, api, name, types};
 
 /// The type of an array's elements.
@@ -208,5 +208,5 @@ pub fn scalar_type(element: Element) -> Option<Type> {
 
 /// Makes a NumPy scalar from an int or a float that it can hold.
 pub fn make_scalar(element: Element, value: Object) -> Owned {
-    allocated(scalar_type(element).and_then(|class| class.0.call(&[value])))
+    allocated(|| scalar_type(element).and_then(|class| class.0.call(&[value])))
 }

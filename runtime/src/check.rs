@@ -42,6 +42,8 @@ pub fn layouts() -> Result<(), String> {
 
 fn scalars() -> Option<bool> {
     let (int, float) = (Owned::int(-(5 << 40))?, api::PyFloat_FromDouble(2.5)?);
+    let warns = api::PySys_GetObject(c"flags".as_ptr())?.attribute(c"bytes_warning")?;
+    crate::class::QUIET_BYTES.set((*warns == numbers::small_int(0)).then(types::bytes));
     let small_ints = numbers::small_int(SMALL_INT_MAX).address().0 - numbers::small_int(SMALL_INT_MIN).address().0;
     Some(
         int.ty() == types::int()

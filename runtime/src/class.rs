@@ -1,11 +1,13 @@
 //! Type objects, and what their slots say about their instances.
 
+use std::cell::Cell;
 use std::ffi::CStr;
+use std::mem::offset_of;
 
 use pyo3::ffi;
 
 use crate::layout::*;
-use crate::{Address, Object, Owned, Raises, api, dict, name};
+use crate::{Address, Global, Object, Owned, Raises, api, dict, name};
 
 /// A borrowed type object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +58,9 @@ pub mod types {
     }
 }
 
+/// The type `bytes`, unless `-b` has it warn when it is compared with text.
+pub(crate) static QUIET_BYTES: Global<Cell<Option<Type>>> = Global::new(Cell::new(None));
+
 /// Where instances keep an attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attribute {
@@ -69,6 +74,8 @@ pub enum Attribute {
     Class(Object),
     /// Behind a property with this getter and setter.
     Property(Option<Object>, Option<Object>),
+    /// Behind this data descriptor, with this `__get__` of Python.
+    Descriptor(Object, Object),
     /// In a dict, if anywhere; no descriptor is involved.
     Dict,
 }
@@ -114,6 +121,7 @@ impl Type {
             || self == types::none()
             || self == types::complex()
             || self == types::range()
+            || Some(self) == QUIET_BYTES.get()
     }
 
     /// A number that changes whenever the type or one of its bases does.
@@ -190,9 +198,25 @@ impl Type {
         self.slots().tp_finalize.is_some() || self.slots().tp_del.is_some()
     }
 
+    /// Whether a finalizer or a weak reference could notice the death of an instance.
+    pub fn may_be_observed(self) -> bool {
+        self.has_finalizer() || self.slots().tp_weaklistoffset != 0
+    }
+
     /// Whether every instance is true.
     pub fn is_always_true(self) -> bool {
         self.lookup(name!(c"__bool__")).is_none() && self.lookup(name!(c"__len__")).is_none()
+    }
+
+    /// Whether no instance can claim another class through `__class__`.
+    pub fn tells_its_class(self) -> bool {
+        self.inherits(types::object(), name!(c"__class__")) && self.has_ordinary_reading()
+    }
+
+    fn has_ordinary_reading(self) -> bool {
+        self.slots().tp_getattro.map(|f| f as usize) == Some(api::PyObject_GenericGetAttr as *const () as usize)
+            || self.python_method(name!(c"__getattr__")).is_some()
+                && self.inherits(types::object(), name!(c"__getattribute__"))
     }
 
     /// Whether the nearest base that is not a Python class is `object`.
@@ -233,18 +257,6 @@ impl Type {
         )
     }
 
-    /// The number of fields, if that `__new__` is the one that `collections.namedtuple` writes.
-    pub fn tuple_fields(self) -> Option<usize> {
-        let function = self.constructor().filter(|_| self.native_base() == types::tuple())?;
-        let (code, namespace) = (crate::code::CodeObject::of_function(function), function.read(FUNCTION_GLOBALS));
-        let name = dict::get(namespace, name!(c"__name__")).filter(|name| name.ty() == types::str())?;
-        let is_generated = name.text().starts_with("namedtuple_")
-            && code.names() == [name!(c"_tuple_new")]
-            && code.file() == "<string>";
-        (is_generated && dict::get(namespace, name!(c"_tuple_new")) == types::tuple().lookup(name!(c"__new__")))
-            .then(|| code.positional() - 1)
-    }
-
     /// The offset of an instance's inline values.
     pub fn inline_values(self) -> Option<i32> {
         self.has(INLINE_VALUES_FLAG).then(|| self.slots().tp_basicsize as i32)
@@ -261,16 +273,16 @@ impl Type {
 
     /// Where the ordinary attribute rules find `name`, unless the type has rules of its own.
     pub fn attribute(self, name: Object, writing: bool) -> Option<Attribute> {
-        let ordinary = if writing {
+        let is_ordinary = if writing {
             self.slots().tp_setattro.map(|f| f as usize) == Some(api::PyObject_GenericSetAttr as *const () as usize)
         } else {
-            self.slots().tp_getattro.map(|f| f as usize) == Some(api::PyObject_GenericGetAttr as *const () as usize)
-                || self.python_method(name!(c"__getattr__")).is_some()
-                    && self.inherits(types::object(), name!(c"__getattribute__"))
+            self.has_ordinary_reading()
         };
-        if !ordinary {
-            return None;
-        }
+        is_ordinary.then(|| self.ordinary_attribute(name, writing))?
+    }
+
+    /// The same, whatever rules the type has.
+    pub fn ordinary_attribute(self, name: Object, writing: bool) -> Option<Attribute> {
         let found = self.lookup(name);
         if let Some(found) = found {
             let class = found.ty();
@@ -295,7 +307,10 @@ impl Type {
                 return (!writing).then(|| Attribute::TupleItem(found.read(OBJECT_BODY)));
             }
             if class.slots().tp_descr_set.is_some() {
-                return None;
+                let getter = class
+                    .python_method(name!(c"__get__"))
+                    .filter(|_| !writing && self.lookup(name!(c"__getattr__")).is_none());
+                return getter.map(|getter| Attribute::Descriptor(found, getter));
             }
         }
         let inline = self.inline_values().and_then(|_| dict::shared_index(self.shared_keys(), name));
@@ -311,9 +326,14 @@ impl Type {
         wrapper.attribute(c"__func__").map(|function| *function).filter(|function| function.ty() == types::function())
     }
 
-    /// Whether a failed numeric operator would go on to concatenate or repeat.
-    pub fn has_sequence_operators(self, adds_or_multiplies: bool) -> bool {
-        !self.is_plain_class() && (adds_or_multiplies || self.native_base() != types::tuple())
+    /// Whether this is a class of Python whose operator is only its methods, with nothing to
+    /// concatenate or repeat if they decline.
+    pub fn has_plain_operators(self, adds: bool, multiplies: bool) -> bool {
+        let slots = Address(self.slots().tp_as_sequence.expose_provenance());
+        let has = |offset: usize| slots != Address::NULL && slots.read::<usize>(offset as i32) != 0;
+        let falls_back = adds && has(offset_of!(ffi::PySequenceMethods, sq_concat))
+            || multiplies && has(offset_of!(ffi::PySequenceMethods, sq_repeat));
+        !self.is_permanent() && [types::object(), types::tuple()].contains(&self.native_base()) && !falls_back
     }
 
     pub fn is_iterable(self) -> bool {
@@ -333,16 +353,37 @@ impl Type {
     /// Whether `==` of instances is `is`.
     #[inline]
     pub fn compares_by_identity(self) -> bool {
-        self.slots().tp_richcompare.map(|f| f as usize) == types::object().slots().tp_richcompare.map(|f| f as usize)
-            || self == types::none()
+        self.compares_as(types::object()) || self == types::none()
+    }
+
+    /// Whether instances are compared by the C function that compares those of `base`.
+    #[inline]
+    pub fn compares_as(self, base: Type) -> bool {
+        self.slots().tp_richcompare.map(|f| f as usize) == base.slots().tp_richcompare.map(|f| f as usize)
+    }
+
+    /// Whether this is a built-in type that declines comparisons with anything but its own kind.
+    #[inline]
+    pub fn compares_within_kind(self) -> bool {
+        self.is_leaf() || self == types::list() || self == types::dict() || self.compares_as(types::tuple())
+    }
+
+    /// Whether the two are such types, of different kinds.
+    #[inline]
+    pub fn is_never_equal_to(self, other: Type) -> bool {
+        let is_number = |class| [types::int(), types::float(), types::bool(), types::complex()].contains(&class);
+        self.compares_within_kind()
+            && other.compares_within_kind()
+            && !self.compares_as(other)
+            && !(is_number(self) && is_number(other))
     }
 
     /// Whether an instance is hashed without Python code, as far as its own type decides.
     #[inline]
     pub fn has_simple_hash(self) -> bool {
         self.is_leaf()
-            || self == types::tuple()
-            || self == types::bytes()
+            || self.compares_as(types::tuple())
+                && self.slots().tp_hash.map(|f| f as usize) == types::tuple().slots().tp_hash.map(|f| f as usize)
             || self.slots().tp_hash.map(|f| f as usize) == types::object().slots().tp_hash.map(|f| f as usize)
     }
 
@@ -352,7 +393,7 @@ impl Type {
     }
 
     /// Whether this is the type of an extension module that has one of these names.
-    pub(crate) fn is_one_of(self, names: &[&str]) -> bool {
+    pub fn is_one_of(self, names: &[&str]) -> bool {
         self.has(ffi::Py_TPFLAGS_IMMUTABLETYPE) && names.iter().any(|name| name.as_bytes() == self.raw_name())
     }
 
@@ -364,10 +405,11 @@ impl Type {
         self.is_one_of(&["collections.defaultdict"])
     }
 
-    /// Whether a step runs no Python code, and a failed one changes nothing that a second would notice.
+    /// Whether a step runs no Python code.
     pub fn is_quiet_iterator(self) -> bool {
         self.is_one_of(&[
             "collections._deque_iterator",
+            "collections._deque_reverse_iterator",
             "itertools.product",
             "itertools.combinations",
             "itertools.permutations",
@@ -378,7 +420,7 @@ impl Type {
 
     #[inline]
     pub fn iternext(self) -> Option<extern "C" fn(Object) -> Raises> {
-        self.0.read(std::mem::offset_of!(ffi::PyTypeObject, tp_iternext) as i32)
+        self.0.read(offset_of!(ffi::PyTypeObject, tp_iternext) as i32)
     }
 }
 

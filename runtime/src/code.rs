@@ -80,7 +80,10 @@ impl CodeObject {
 
     /// How many locals a call fills.
     pub fn parameters(self) -> usize {
-        self.positional() + self.keyword_only() + usize::from(self.has_star_args()) + usize::from(self.has_star_keywords())
+        self.positional()
+            + self.keyword_only()
+            + usize::from(self.has_star_args())
+            + usize::from(self.has_star_keywords())
     }
 
     pub fn has_star_keywords(self) -> bool {
@@ -262,7 +265,11 @@ pub fn origin(callable: Object) -> Option<String> {
         return Some(callable.read::<crate::Type>(DESCRIPTOR_TYPE).name());
     }
     let receiver = callable.read::<Option<Object>>(BUILTIN_SELF)?;
-    if receiver.ty() == crate::types::module() {
+    if receiver.ty().is_metatype() && Definition::of(callable)?.name() == "__new__" {
+        return Some("type".into());
+    } else if Some(receiver) == crate::sorting::owner() {
+        return Some("backedge".into());
+    } else if receiver.ty() == crate::types::module() {
         return module_name(receiver);
     }
     let descriptor =

@@ -14,17 +14,21 @@ use crate::{Args, Global, Object, Raises, check, code, name, types};
 /// Gives the result of the call, if it has made it.
 pub type Consumer = fn(Object, &[Object], &[Object], Generator) -> Option<Raises>;
 
+/// The place of `str.join`, whose iterable comes second.
+const JOIN: usize = 7;
+
 static CONSUMER: Global<OnceCell<Consumer>> = Global::new(OnceCell::new());
-static ORIGINALS: Global<[Cell<Option<Vectorcall>>; 7]> = Global::new([const { Cell::new(None) }; 7]);
+static ORIGINALS: Global<[Cell<Option<Vectorcall>>; 8]> = Global::new([const { Cell::new(None) }; 8]);
 
 extern "C" fn call<const INDEX: usize>(builtin: Object, args: Args, flagged: usize, names: Option<Object>) -> Raises {
     let (count, keywords) =
         (flagged & !ffi::PY_VECTORCALL_ARGUMENTS_OFFSET, names.map_or(&[][..], Object::tuple_items));
     let offer = || {
-        let (arguments, iterable) = (args.take(count + keywords.len()), args.at(count.checked_sub(1)?));
+        let (arguments, iterable) =
+            (args.take(count + keywords.len()), args.at(usize::from(INDEX == JOIN).min(count.checked_sub(1)?)));
         let is_fresh = iterable.ty() == types::generator() && Generator(iterable).state() == GENERATOR_CREATED;
         // Subinterpreters share the built-in types.
-        let applies = is_fresh && (count == 1 || arguments[0].ty() == types::str()) && check::is_main_interpreter();
+        let applies = is_fresh && (INDEX != JOIN || arguments[0].ty() == types::str()) && check::is_main_interpreter();
         let consumer = CONSUMER.get().filter(|_| applies)?;
         contain_panic(|| consumer(builtin, arguments, keywords, Generator(iterable)))?
     };
@@ -36,8 +40,10 @@ pub fn install(consumer: Consumer) {
         return;
     }
     let functions = [c"sum", c"min", c"max", c"sorted"].map(code::builtin);
-    let others = [Some(types::list().0), Some(types::set().0), types::str().lookup(name!(c"join"))];
-    let calls: [Vectorcall; 7] = [call::<0>, call::<1>, call::<2>, call::<3>, call::<4>, call::<5>, call::<6>];
+    let others =
+        [Some(types::list().0), Some(types::set().0), Some(types::dict().0), types::str().lookup(name!(c"join"))];
+    let calls: [Vectorcall; 8] =
+        [call::<0>, call::<1>, call::<2>, call::<3>, call::<4>, call::<5>, call::<6>, call::<7>];
     for (index, builtin) in functions.into_iter().chain(others).enumerate() {
         ORIGINALS[index].set(builtin.and_then(|builtin| redirect(builtin, calls[index])));
     }

@@ -274,6 +274,10 @@ pub fn is_full(dict: Object) -> bool {
     table(dict).read::<isize>(KEYS_USABLE) <= 0
 }
 
+pub fn has_only_text_keys(dict: Object) -> bool {
+    !Keys(table(dict)).is_general()
+}
+
 /// Whether this stands, from 3.15, for an import that reading it as a global carries out.
 #[inline(always)]
 pub fn is_lazy_import(value: Object) -> bool {

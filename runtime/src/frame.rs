@@ -138,7 +138,12 @@ impl Frame {
 
     #[inline(always)]
     pub fn set_unit(self, unit: u32) {
-        self.address().write(FRAME_INSTRUCTION, self.code().instruction(unit));
+        self.set_instruction(self.code().instruction(unit));
+    }
+
+    #[inline(always)]
+    pub fn set_instruction(self, instruction: Address) {
+        self.address().write(FRAME_INSTRUCTION, instruction);
     }
 
     #[inline(always)]
@@ -380,8 +385,8 @@ pub struct Generator(pub Object);
 
 impl Generator {
     /// Makes a generator of `function` that is at `unit`, with these locals and stack.
-    pub fn create(function: Owned, unit: u32, state: u8, slots: impl Iterator<Item = Slot>) -> Raises {
-        let generator = api::_Py_MakeCoro(*function)?;
+    pub fn create(function: Owned, unit: u32, state: u8, slots: impl Iterator<Item = Slot>) -> Owned {
+        let generator = crate::reserve::allocated(|| api::_Py_MakeCoro(*function));
         let (frame, code) = (Self(*generator).frame(), CodeObject::of_function(*function));
         frame.initialize(function.into(), code, code.locals());
         frame.address().write(FRAME_OWNER, FRAME_OWNED_BY_GENERATOR);
@@ -389,7 +394,7 @@ impl Generator {
         slots.for_each(|slot| frame.push(slot));
         frame.set_unit(unit);
         generator.write(GENERATOR_STATE, state);
-        Some(generator)
+        generator
     }
 
     #[inline(always)]

@@ -89,7 +89,9 @@ pub extern "C" fn push(heap: Object, item: Object) -> u64 {
         }
     }
     let mut position = heap.size();
-    numbers::allocated(api::status(api::PyList_Append(heap, item)));
+    if api::quietly(api::status(api::PyList_Append(heap, item))).is_none() {
+        return 0;
+    }
     let items: Address = heap.read(LIST_ITEMS);
     while position > target {
         items.word(position).write(0, items.word(parent(position)).read::<Object>(0));
@@ -121,9 +123,11 @@ pub extern "C" fn pop(heap: Object) -> Option<Owned> {
 }
 
 /// `bisect_left`, or `bisect_right` if `right`; or -1 if the order is not simple to tell.
-pub extern "C" fn bisect(list: Object, item: Object, right: u64) -> isize {
-    let (items, mut low) = (list.list_items(), 0);
-    let mut high = items.len();
+pub extern "C" fn bisect(list: Object, item: Object, mut low: usize, mut high: usize, right: u64) -> isize {
+    let items = list.list_items();
+    if low.max(high) > items.len() {
+        return -1;
+    }
     while low < high {
         let middle = low.midpoint(high);
         let is_before =

@@ -113,7 +113,8 @@ fn renew_opcode_tracing() {
         }
         Some(())
     };
-    Thread::current().frames()
+    Thread::current()
+        .frames()
         .filter_map(|frame| frame.address().read(FRAME_OBJECT))
         .for_each(|frame| _ = api::quietly(renew(frame)));
 }
@@ -137,8 +138,9 @@ fn prevent_specialising(builtin: Object) {
     builtin.write(BUILTIN_DEF, Address::of(Box::leak(Box::new(Cell::new(definition)))));
 }
 
-/// A built-in function that CPython calls straight through `vectorcall`.
-fn callback(name: &'static CStr, function: extern "C" fn(Object, Args, usize, usize) -> Raises) -> Raises {
+type Fast = extern "C" fn(Object, Args, usize, usize) -> Raises;
+
+pub(crate) fn builtin_function(name: &'static CStr, function: Fast, owner: Option<Object>) -> Raises {
     let definition = ffi::PyMethodDef {
         ml_name: name.as_ptr(),
         ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
@@ -146,7 +148,12 @@ fn callback(name: &'static CStr, function: extern "C" fn(Object, Args, usize, us
     };
     let definition = Address::of(Box::leak(Box::new(Cell::new(definition))));
     definition.write(FUNCTION, function);
-    let callback = api::PyCMethod_New(definition, None, None, None)?;
+    api::PyCMethod_New(definition, owner, None, None)
+}
+
+/// A built-in function that CPython calls straight through `vectorcall`.
+fn callback(name: &'static CStr, function: Fast) -> Raises {
+    let callback = builtin_function(name, function, None)?;
     callback.write(callback.ty().slots().tp_vectorcall_offset as i32, function);
     Some(callback)
 }

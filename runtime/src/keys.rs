@@ -1,7 +1,7 @@
 //! Hashing and comparing the keys for which that runs no Python code.
 
 use crate::layout::*;
-use crate::{Object, api, numbers, text, types};
+use crate::{Object, Type, api, numbers, sequences, text, types};
 
 /// Something that can be looked up without being an object.
 pub(crate) trait Key: Copy {
@@ -69,7 +69,7 @@ impl<Item: Key> Key for &[Item] {
 
     #[inline(always)]
     fn equals(self, stored: Object) -> Option<bool> {
-        if stored.ty() != types::tuple() {
+        if !stored.ty().compares_as(types::tuple()) {
             return None;
         }
         for (&mine, &theirs) in self.iter().zip(stored.tuple_items()) {
@@ -119,8 +119,9 @@ impl Key for Object {
 
 fn hash_other(key: Object) -> Option<isize> {
     let class = key.ty();
-    if class != types::tuple() {
-        return class.has_simple_hash().then(|| api::PyObject_Hash(key));
+    class.has_simple_hash().then_some(())?;
+    if !class.compares_as(types::tuple()) {
+        return Some(api::PyObject_Hash(key));
     }
     if key.read::<isize>(TUPLE_HASH) == -1 {
         key.write(TUPLE_HASH, is_shallow(key).then(|| key.tuple_items().hash())??);
@@ -131,14 +132,17 @@ fn hash_other(key: Object) -> Option<isize> {
 /// Whether tuples are nested at most two deep in this one, which bounds the recursion here.
 #[inline(always)]
 fn is_shallow(tuple: Object) -> bool {
-    let is_flat = |item: &Object| {
-        item.ty() != types::tuple() || item.tuple_items().iter().all(|inner| inner.ty() != types::tuple())
-    };
+    let is_tuple = |item: &Object| item.ty().has(pyo3::ffi::Py_TPFLAGS_TUPLE_SUBCLASS);
+    let is_flat = |item: &Object| !is_tuple(item) || !item.tuple_items().iter().any(is_tuple);
     tuple.tuple_items().iter().all(is_flat)
 }
 
 /// `left == right` for two distinct objects, where that runs no Python code.
 pub fn equal(left: Object, right: Object) -> Option<bool> {
+    equal_within(left, right, 16)
+}
+
+fn equal_within(left: Object, right: Object, depth: u32) -> Option<bool> {
     let (class, other) = (left.ty(), right.ty());
     if class == types::str() && other == class {
         return Some(text::same(left, right));
@@ -149,10 +153,19 @@ pub fn equal(left: Object, right: Object) -> Option<bool> {
     {
         return Some(left == right);
     }
-    if class == types::tuple() && other == class {
-        return is_shallow(left).then(|| left.tuple_items().equals(right))?;
+    let are_lists = class == types::list() && other == class;
+    if are_lists || class.compares_as(types::tuple()) && other.compares_as(types::tuple()) {
+        // Only lists compare their lengths first.
+        let (left, right, depth) = (sequences::items(left), sequences::items(right), depth.checked_sub(1)?);
+        let pairs =
+            left.iter().zip(right).filter(|(mine, theirs)| mine != theirs && !(are_lists && left.len() != right.len()));
+        let mut answers = pairs.map(|(&left, &right)| equal_within(left, right, depth));
+        return answers.find(|&answer| answer != Some(true)).unwrap_or(Some(left.len() == right.len()));
     }
-    let simple = |class: crate::Type| class.is_leaf() || class.compares_by_identity();
-    (simple(class) && simple(other) || class == types::bytes() && other == class)
-        .then(|| api::PyObject_RichCompareBool(left, right, pyo3::ffi::Py_EQ) > 0)
+    let declines = |class: Type| class.compares_within_kind() || class.compares_by_identity();
+    let by_identity = class.compares_by_identity() || other.compares_by_identity();
+    if class.is_never_equal_to(other) || by_identity && declines(class) && declines(other) {
+        return Some(left == right);
+    }
+    (class.is_leaf() && other.is_leaf()).then(|| api::PyObject_RichCompareBool(left, right, pyo3::ffi::Py_EQ) > 0)
 }

@@ -46,6 +46,13 @@ impl Address {
         old
     }
 
+    /// Moves these words of an array so that they start at `to`.
+    pub fn copy_words(self, from: std::ops::Range<usize>, to: usize) {
+        let at = |index| std::ptr::with_exposed_provenance_mut::<usize>(self.word(index).0);
+        // SAFETY: as for `write`; both ranges lie in the array.
+        unsafe { at(from.start).copy_to(at(to), from.len()) }
+    }
+
     /// An array that nothing resizes or frees while the slice is in use.
     #[inline(always)]
     pub fn slice<'a, T>(self, len: usize) -> &'a [T] {

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use crate::layout::*;
-use crate::{Global, Object, Owned, Raises, api, types};
+use crate::reserve::allocated;
+use crate::{Global, Object, Owned, api, types};
 
 /// The tag of an int holds its digit count above these bits, and its sign in the lowest two.
 pub const TAG_COUNT_SHIFT: i64 = 3;
@@ -46,11 +47,6 @@ pub extern "C" fn unbox(int: Object, unsigned: u64) -> u64 {
     value(int).filter(|&value| fits(value)).map(|value| UNBOXED.set(value as u64)).is_some().into()
 }
 
-/// Running out of memory for a number cannot be reported from the middle of native code.
-pub fn allocated(object: Raises) -> Owned {
-    object.unwrap_or_else(|| std::alloc::handle_alloc_error(std::alloc::Layout::new::<[usize; 4]>()))
-}
-
 /// Boxes an int of more than one digit, for which the pool had no box.
 pub extern "C" fn box_long(bits: u64, unsigned: u64) -> Owned {
     crate::pools::INTS[1].miss((bits >> (2 * INT_DIGIT_BITS) == 0).into());
@@ -58,11 +54,11 @@ pub extern "C" fn box_long(bits: u64, unsigned: u64) -> Owned {
 }
 
 pub fn box_int(bits: u64, unsigned: u64) -> Owned {
-    allocated(if unsigned == 0 { Owned::int(bits as i64) } else { api::PyLong_FromUnsignedLong(bits) })
+    allocated(|| if unsigned == 0 { Owned::int(bits as i64) } else { api::PyLong_FromUnsignedLong(bits) })
 }
 
 pub fn box_float(bits: u64) -> Owned {
-    allocated(api::PyFloat_FromDouble(f64::from_bits(bits)))
+    allocated(|| api::PyFloat_FromDouble(f64::from_bits(bits)))
 }
 
 /// A 128-bit value modulo a positive one.

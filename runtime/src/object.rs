@@ -174,7 +174,7 @@ impl Owned {
     }
 
     pub fn tuple(items: &[Object]) -> Raises {
-        crate::sequences::tuple_from(items.iter().map(|item| item.own()))
+        Some(crate::sequences::tuple_from(items.iter().map(|item| item.own())))
     }
 
     /// An interned str that is never freed.

@@ -58,7 +58,7 @@ helpers! {
         api::quietly(status(api::PyObject_DelItem(frame()?.namespace()?, object(name)))).or_else(|| undefined(object(name)))
     }
     fn build_tuple(a, count) { Owned::tuple(a.take(count)) }
-    fn build_list(a, count) { sequences::list_from(a.take(count).iter().map(|item| item.own())) }
+    fn build_list(a, count) { Some(sequences::list_from(a.take(count).iter().map(|item| item.own()))) }
     fn build_set(a, count) {
         let set = api::PySet_New(None)?;
         a.take(count).iter().try_for_each(|item| status(api::_PySet_AddTakeRef(*set, item.own())).map(drop))?;
@@ -139,7 +139,7 @@ pub fn is_huge(object: Object) -> bool {
     const DIGITS: i64 = 300;
     const CHARACTERS: usize = 6000;
     object.ty() == types::int() && object.read::<i64>(INT_TAG) >> crate::numbers::TAG_COUNT_SHIFT > DIGITS
-        || object.ty() == types::str() && object.size() > CHARACTERS
+        || (object.ty() == types::str() || object.ty() == types::bytes()) && object.size() > CHARACTERS
 }
 
 /// Runs a helper that changes nothing, and whose only way to run Python code is to answer signals,
@@ -176,6 +176,14 @@ fn vectorcall(operands: Args, count: usize, keywords: Option<Object>) -> Raises 
 /// Whether `exception` is an exception or a class of them.
 pub fn can_raise(exception: Object) -> bool {
     exception.ty().is_exception() || exception.as_type().is_some_and(crate::Type::is_exception)
+}
+
+/// Does `**` of an exact dict into keywords that are still empty, and returns whether it has. Whatever
+/// else could fail is left to CPython, for its messages.
+pub extern "C" fn merge_keywords(target: Object, source: Object) -> u64 {
+    let is_simple =
+        source.ty() == types::dict() && target.read::<usize>(DICT_USED) == 0 && crate::dict::has_only_text_keys(source);
+    (is_simple && api::quietly(status(api::PyDict_Update(target, source))).is_some()).into()
 }
 
 /// Looks up something to call. `unbound` is set if it wants `owner` as its first argument.
@@ -233,17 +241,14 @@ pub extern "C" fn unpack(source: Object, before: usize, after: isize) -> Raises 
     (api::_PyEval_UnpackIterableStackRef(Thread::current(), source, before as i32, after as i32, first.word(count))
         != 0)
         .then_some(())?;
-    sequences::tuple_from(
-        (0..count)
-            .rev()
-            .map(|index| first.word(index).read::<Slot>(0).into_owned().unwrap_or_else(|| Object::none().own())),
-    )
+    let item = |index| first.word(index).read::<Slot>(0).into_owned().unwrap_or_else(|| Object::none().own());
+    Some(sequences::tuple_from((0..count).rev().map(item)))
 }
 
 /// Takes the raised exception for a handler of the running frame.
 pub extern "C" fn catch() -> Owned {
     Frame::add_traceback();
-    crate::numbers::allocated(api::PyErr_GetRaisedException())
+    api::PyErr_GetRaisedException().unwrap_or_else(|| Object::none().own())
 }
 
 /// Calls a method of C that takes its arguments as an array.
@@ -264,6 +269,35 @@ pub fn check_length(result: Object) -> Raises {
     }
     let length = api::PyNumber_AsSsize_t(*index, api::PyExc_OverflowError);
     (length >= 0).then(|| Owned::int(length as i64))?
+}
+
+/// Checks what a Python `__bool__` returned.
+pub fn check_truth(result: Owned) -> Raises {
+    if result.ty() == types::bool() {
+        return Some(result);
+    }
+    let format = if cfg!(Py_3_15) {
+        c"__bool__ should return bool, returned %T"
+    } else {
+        c"__bool__ should return bool, returned %s"
+    };
+    let class = if cfg!(Py_3_15) { result.address().0 } else { result.ty().slots().tp_name.expose_provenance() };
+    api::PyErr_Format(api::PyExc_TypeError, format.as_ptr(), class)
+}
+
+/// Finishes a call of `class` whose `__new__` has made `instance`. Only a subclass can have an `__init__` to run.
+pub fn initialize(
+    instance: Object,
+    class: crate::Type,
+    arguments: impl FnOnce() -> Option<(Owned, Option<Owned>)>,
+) -> Option<()> {
+    type Initializer = extern "C" fn(Object, Object, Option<Object>) -> i32;
+    if instance.ty() != class && instance.ty().is_subtype(class) {
+        let initializer: Initializer = instance.ty().0.read(std::mem::offset_of!(ffi::PyTypeObject, tp_init) as i32);
+        let (positional, keywords) = arguments()?;
+        status(initializer(instance, *positional, keywords.as_deref().copied()))?;
+    }
+    Some(())
 }
 
 /// Checks what a Python `__iter__` returned.
@@ -316,11 +350,12 @@ pub fn unsupported_operands(symbol: &str, left: Object, right: Object) -> Raises
     operator_error(format, &symbol, left, right)
 }
 
-/// Finishes a comparison of two objects of one type, of which the first has declined it.
+/// Finishes a comparison that its left operand has declined.
 pub fn compare_reflected(left: Object, right: Object, op: i32) -> Raises {
-    let compare: extern "C" fn(Object, Object, i32) -> Raises =
+    let compare: Option<extern "C" fn(Object, Object, i32) -> Raises> =
         right.ty().0.read(std::mem::offset_of!(ffi::PyTypeObject, tp_richcompare) as i32);
-    let result = compare(right, left, [4, 5, 2, 3, 0, 1][op as usize])?;
+    let declined = || Some(Object::not_implemented().own());
+    let result = compare.map_or_else(declined, |compare| compare(right, left, [4, 5, 2, 3, 0, 1][op as usize]))?;
     if *result != Object::not_implemented() {
         return Some(result);
     }

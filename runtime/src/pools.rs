@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use crate::layout::*;
-use crate::numbers::{COMPACT_MAX, TAG_COUNT_SHIFT, allocated};
+use crate::numbers::{COMPACT_MAX, TAG_COUNT_SHIFT};
+use crate::reserve::allocated;
 use crate::{Address, Global, Object, Owned, api, release, text, types};
 
 /// The length comes first, so that the last object is `8 * len` bytes from the start.
@@ -72,7 +73,7 @@ pub extern "C" fn refill(pool: &Numbers) {
     // Filled from the top, so that boxes come out in the order of their addresses.
     for free in pool.objects[..BATCH].iter().rev() {
         free.set(Some(
-            allocated(if is_floats { api::PyFloat_FromDouble(0.0) } else { Owned::int(COMPACT_MAX) }).leak(),
+            allocated(|| if is_floats { api::PyFloat_FromDouble(0.0) } else { Owned::int(COMPACT_MAX) }).leak(),
         ));
     }
     pool.len.set(BATCH);
@@ -114,13 +115,13 @@ pub(crate) fn is_tracked(object: Object) -> bool {
 
 /// A tuple of at least one item, which the caller fills and which the collector does not track.
 #[inline(always)]
-pub(crate) fn blank_tuple(size: usize) -> Option<Owned> {
+pub(crate) fn blank_tuple(size: usize) -> Owned {
     let tuple = match TUPLES.get(size).and_then(Pool::take) {
         Some(tuple) => tuple.adopt(),
-        None => api::_PyObject_GC_NewVar(types::tuple(), size)?,
+        None => allocated(|| api::_PyObject_GC_NewVar(types::tuple(), size)),
     };
     tuple.write(TUPLE_HASH, -1isize);
-    Some(tuple)
+    tuple
 }
 
 /// An ASCII str of at least two characters, which the caller writes.
@@ -131,6 +132,6 @@ pub(crate) fn blank_text(len: usize) -> Owned {
             text.write(STR_HASH, -1isize);
             text.adopt()
         }
-        None => allocated(api::PyUnicode_New(len, 127)),
+        None => allocated(|| api::PyUnicode_New(len, 127)),
     }
 }

@@ -3,10 +3,12 @@
 //!
 //! Most of these structs are private to CPython's C files. The self-check verifies them.
 
+use std::cell::OnceCell;
+
 use crate::frame::Generator;
 use crate::layout::*;
-use crate::numbers::allocated;
-use crate::{Object, Owned, Raises, Type, api, numbers, types};
+use crate::reserve::allocated;
+use crate::{Global, Object, Owned, Raises, Type, api, numbers, types};
 
 /// One field of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +51,8 @@ fields! {
     ZIP_WIDTH = 0 Size, ZIP_SOURCES = 1 Object, ZIP_RESULT = 2 Object, ZIP_STRICT = 3 Flag,
     MAP_SOURCES = 0 Object, MAP_FUNCTION = 1 Object, MAP_STRICT = 2 Flag,
     FUNCTION = 0 Object, SENTINEL = 1 Object,
+    CHAIN_ACTIVE = 1 Object,
+    ISLICE_SOURCE = 0 Object, ISLICE_NEXT = 1 Size, ISLICE_STOP = 2 Size, ISLICE_STRIDE = 3 Size, ISLICE_COUNT = 4 Size,
     RANGE_START = 0 Object, RANGE_STOP = 1 Object, RANGE_STEP = 2 Object,
 }
 
@@ -93,6 +97,35 @@ pub fn fields(class: Type) -> Option<&'static [Field]> {
 
 pub fn is_builtin_iterator(class: Type) -> bool {
     class == types::range_iterator() || fields(class).is_some()
+}
+
+/// Whether `reversed` of this type is an index that cannot fail.
+pub fn is_reversed_by_index(class: Type) -> bool {
+    class == types::tuple() || class == types::str() || class == types::bytes()
+}
+
+/// Which of `chain`, `islice` and `count` this class of `itertools` is, if a sample has its fields where expected.
+pub fn itertool(class: Type) -> Option<usize> {
+    static IS_AS_ASSUMED: Global<[OnceCell<bool>; 3]> = Global::new([const { OnceCell::new() }; 3]);
+    let index =
+        ["itertools.chain", "itertools.islice", "itertools.count"].iter().position(|name| class.is_one_of(&[name]))?;
+    let verify = || {
+        let numbers = [1, 7, 3].map(numbers::small_int);
+        let source = api::PyObject_GetIter(*Owned::tuple(&numbers)?)?;
+        let arguments: [&[Object]; 3] = [&[*source], &[*source, numbers[0], numbers[1], numbers[2]], &numbers[1..2]];
+        let (sample, at) = (class.0.call(arguments[index])?, source.address().0);
+        crate::ops::next(*sample)?;
+        let expected: [&[(Field, usize)]; 3] = [
+            &[(CHAIN_ACTIVE, at)],
+            &[(ISLICE_SOURCE, at), (ISLICE_NEXT, 4), (ISLICE_STOP, 7), (ISLICE_STRIDE, 3), (ISLICE_COUNT, 2)],
+            &[(INDEX, 8)],
+        ];
+        let holds = |&(field, value): &(Field, usize)| {
+            (field.offset as isize) < class.slots().tp_basicsize && sample.read::<usize>(field.offset) == value
+        };
+        Some(expected[index].iter().all(holds))
+    };
+    IS_AS_ASSUMED[index].get_or_init(|| api::quietly(verify()) == Some(true)).then_some(index)
 }
 
 /// About how many more items an iterator or a sequence will give, if it is of a kind that knows.
@@ -189,33 +222,33 @@ pub fn forget_result(record: Object) -> bool {
 }
 
 /// Makes a record from its fields, taking over their references. Sizes come as ints.
-pub fn make(class: Type, values: impl Iterator<Item = Option<Owned>>) -> Raises {
-    let record = api::PyType_GenericAlloc(class, 0)?;
-    fields(class)?.iter().zip(values).for_each(|(field, value)| field.set(*record, value));
+pub fn make(class: Type, values: impl Iterator<Item = Option<Owned>>) -> Owned {
+    let record = new_instance(class);
+    fields(class).unwrap_or_default().iter().zip(values).for_each(|(field, value)| field.set(*record, value));
     if class == types::str_iterator()
         && record.read::<Option<Object>>(SEQUENCE.offset).is_some_and(crate::text::is_ascii)
     {
         record.write(OBJECT_TYPE, types::ascii_iterator());
     }
     if let Some((field, size)) = result_tuple(*record) {
-        field.set(*record, Some(Owned::tuple(&vec![Object::none(); size])?));
+        field.set(*record, Owned::tuple(&vec![Object::none(); size]));
     }
-    Some(record)
+    record
 }
 
 /// Makes the iterator of a range whose bounds fit in 64 bits.
-pub fn range_iterator(next: i64, stop: i64, step: i64) -> Raises {
-    let iterator = api::PyType_GenericAlloc(types::range_iterator(), 0)?;
+pub fn range_iterator(next: i64, stop: i64, step: i64) -> Owned {
+    let iterator = new_instance(types::range_iterator());
     let span = (i128::from(stop) - i128::from(next)) * i128::from(step.signum());
     iterator.write(RANGE_ITERATOR_START, next);
     iterator.write(RANGE_ITERATOR_STEP, step);
     iterator.write(RANGE_ITERATOR_LEFT, (span.max(0) as u128).div_ceil(step.unsigned_abs().into()) as i64);
-    Some(iterator)
+    iterator
 }
 
-/// Makes an instance of a plain class with no attributes.
+/// Makes an instance whose fields are all null.
 pub extern "C" fn new_instance(class: Type) -> Owned {
-    allocated(api::PyType_GenericAlloc(class, 0))
+    allocated(|| api::PyType_GenericAlloc(class, 0))
 }
 
 /// Sets an attribute that the instance does not have yet, at this offset.

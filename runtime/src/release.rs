@@ -192,10 +192,10 @@ fn has_quiet_deallocator(object: Object) -> bool {
         .any(|quiet| quiet() == base)
             || base.is_permanent() && (base.is_exception() || crate::records::is_builtin_iterator(base))
             || base == Type(Object::of_static(&raw const ffi::PyTraceBack_Type))
-            || base.has(ffi::Py_TPFLAGS_IMMUTABLETYPE) && is_quiet_extension(base))
+            || base.has(ffi::Py_TPFLAGS_IMMUTABLETYPE) && is_quiet_extension(object, base))
 }
 
-fn is_quiet_extension(class: Type) -> bool {
+fn is_quiet_extension(object: Object, class: Type) -> bool {
     let name = class.raw_name();
     [
         &b"collections."[..],
@@ -203,6 +203,7 @@ fn is_quiet_extension(class: Type) -> bool {
         b"re.Match",
         b"dict_reverse",
         b"array.array",
+        b"datetime.timedelta",
         b"numpy.float",
         b"numpy.int",
         b"numpy.uint",
@@ -210,6 +211,9 @@ fn is_quiet_extension(class: Type) -> bool {
     ]
     .iter()
     .any(|prefix| name.starts_with(prefix))
+        || name == b"datetime.date"
+        // A time zone is not visited, and may be anything.
+        || name == b"datetime.datetime" && object.read::<u8>(OBJECT_BODY + 8) == 0
 }
 
 /// Gives up a reference, with the frames true.

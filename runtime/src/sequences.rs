@@ -3,16 +3,16 @@
 use std::cell::OnceCell;
 
 use crate::layout::*;
-use crate::numbers::allocated;
-use crate::{Address, Args, Global, Object, Owned, Raises, api, keys, numbers, pools, text, types};
+use crate::reserve::allocated;
+use crate::{Address, Args, Global, Object, Owned, Raises, api, numbers, pools, text, types};
 
 /// A tuple of leaves can be in no cycle, so it starts as the collector would leave it: untracked.
 #[inline(always)]
-pub fn tuple_from(items: impl ExactSizeIterator<Item = Owned>) -> Raises {
+pub fn tuple_from(items: impl ExactSizeIterator<Item = Owned>) -> Owned {
     if items.len() == 0 {
-        return api::PyTuple_New(0);
+        return empty_tuple().own();
     }
-    let (tuple, mut has_containers) = (pools::blank_tuple(items.len())?, false);
+    let (tuple, mut has_containers) = (pools::blank_tuple(items.len()), false);
     for (index, item) in items.enumerate() {
         has_containers |=
             item.ty().has(pyo3::ffi::Py_TPFLAGS_HAVE_GC) && (item.ty() != types::tuple() || pools::is_tracked(*item));
@@ -21,30 +21,30 @@ pub fn tuple_from(items: impl ExactSizeIterator<Item = Owned>) -> Raises {
     if has_containers {
         api::PyObject_GC_Track(*tuple);
     }
-    Some(tuple)
+    tuple
 }
 
 #[inline(always)]
-pub fn list_from(items: impl ExactSizeIterator<Item = Owned>) -> Raises {
-    let list = api::PyList_New(items.len())?;
+pub fn list_from(items: impl ExactSizeIterator<Item = Owned>) -> Owned {
+    let list = allocated(|| api::PyList_New(items.len()));
     items.enumerate().for_each(|(index, item)| list.read::<Address>(LIST_ITEMS).word(index).write(0, item));
-    Some(list)
+    list
 }
 
 /// Makes a tuple, taking over the references in `items`.
 pub extern "C" fn new_tuple(items: Args, count: usize) -> Owned {
-    allocated(tuple_from(items.take(count).iter().map(|item| item.adopt())))
+    tuple_from(items.take(count).iter().map(|item| item.adopt()))
 }
 
 /// Makes a list, taking over the references in `items`.
 pub extern "C" fn new_list(items: Args, count: usize) -> Owned {
-    allocated(list_from(items.take(count).iter().map(|item| item.adopt())))
+    list_from(items.take(count).iter().map(|item| item.adopt()))
 }
 
 /// `left + right` for two lists. If nobody else has `left`, its items move instead of being counted twice.
-pub extern "C" fn concatenate(left: Owned, right: Object) -> Owned {
+pub extern "C" fn concatenate(left: Owned, right: Object) -> Raises {
     let is_spare = left.references() == 1 && *left != right;
-    let result = allocated(api::PyList_New(left.size() + right.size()));
+    let result = api::PyList_New(left.size() + right.size())?;
     let items: Address = result.read(LIST_ITEMS);
     left.list_items()
         .iter()
@@ -58,7 +58,7 @@ pub extern "C" fn concatenate(left: Owned, right: Object) -> Owned {
     if is_spare {
         left.write(OBJECT_SIZE, 0usize);
     }
-    result
+    Some(result)
 }
 
 /// `sum` of a list or tuple of ints of one digit, or else `i64::MIN`.
@@ -90,10 +90,12 @@ pub extern "C" fn sum_of_floats(sequence: Object) -> f64 {
 pub(crate) fn split_result(parts: &[Object]) -> Owned {
     const ROOM: usize = 12;
     let (first, rest) = parts.split_at(parts.len().min(ROOM));
-    let list = allocated(api::PyList_New(ROOM));
+    let list = allocated(|| api::PyList_New(ROOM));
     first.iter().enumerate().for_each(|(index, &part)| list.read::<Address>(LIST_ITEMS).word(index).write(0, part));
     list.write(OBJECT_SIZE, first.len());
-    rest.iter().for_each(|part| grow_and_append(*list, part.adopt()));
+    for part in rest.iter().map(|part| part.adopt()) {
+        allocated(|| api::status(api::PyList_Append(*list, *part)));
+    }
     list
 }
 
@@ -103,41 +105,37 @@ fn room_for(len: usize) -> usize {
 }
 
 #[inline(always)]
-fn set_room(list: Object, room: usize) {
+fn set_room(list: Object, room: usize) -> Raises {
     let items = api::PyMem_Realloc(list.read(LIST_ITEMS), room * size_of::<Object>());
     if items == Address::NULL {
-        allocated(None);
+        return api::PyErr_NoMemory();
     }
     list.write(LIST_ITEMS, items);
     list.write(LIST_CAPACITY, room);
+    api::status(0)
 }
 
-/// Appends to a list that is full.
-pub extern "C" fn grow_and_append(list: Object, item: Owned) {
-    // The capacity is -1 while the list is being sorted.
-    if list.size() as isize >= list.read(LIST_CAPACITY) {
-        set_room(list, room_for(list.size() + 1));
-    }
-    list.read::<Address>(LIST_ITEMS).word(list.size()).write(0, item);
-    list.write(OBJECT_SIZE, list.size() + 1);
+/// Makes room for one more item in a list that is full. Returns whether there was memory for that.
+pub extern "C" fn grow(list: Object) -> u64 {
+    api::quietly(set_room(list, room_for(list.size() + 1))).is_some().into()
 }
 
 /// An empty list that already has the room that appending this many items will give it.
 pub extern "C" fn list_expecting(len: isize) -> Owned {
     /// The loop may yet raise, long before it has used more.
     const MOST: isize = 1 << 16;
-    let (list, mut room) = (allocated(api::PyList_New(0)), 0);
+    let (list, mut room) = (allocated(|| api::PyList_New(0)), 0);
     while (room as isize) < len.min(MOST) {
         room = room_for(room + 1);
     }
     if room > 0 {
-        set_room(*list, room);
+        api::quietly(set_room(*list, room));
     }
     list
 }
 
 pub fn empty_tuple() -> Object {
-    allocated(api::PyTuple_New(0)).leak()
+    allocated(|| api::PyTuple_New(0)).leak()
 }
 
 /// Takes the item at a position that is in range out of a list.
@@ -149,9 +147,13 @@ pub extern "C" fn pop(list: Object, position: usize) -> Owned {
         list.write(OBJECT_SIZE, position);
         return item.adopt();
     }
-    let item = item.own();
-    allocated(api::status(api::PyList_SetSlice(list, position, position + 1, None)));
-    item
+    let items: Address = list.read(LIST_ITEMS);
+    items.copy_words(position + 1..list.size(), position);
+    list.write(OBJECT_SIZE, list.size() - 1);
+    if list.size() < capacity / 2 {
+        api::quietly(set_room(list, room_for(list.size())));
+    }
+    item.adopt()
 }
 
 /// Whether appending to a deque, at its left end if `at_left`, pushes out nothing whose death could be seen.
@@ -171,7 +173,9 @@ pub extern "C" fn deque_appends_quietly(deque: Object, at_left: u64) -> u64 {
     };
     let is_quiet = || {
         let is_full = deque.size() == word(deque, 5) && deque.size() > 0;
-        !is_full || Some(end(deque, at_left as i32)).is_some_and(|leaving| leaving.ty().is_leaf())
+        !is_full
+            || Some(end(deque, at_left as i32))
+                .is_some_and(|leaving| leaving.references() > 1 || crate::plain::is_plain(leaving) != 0)
     };
     (*IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true)) && is_quiet()).into()
 }
@@ -185,7 +189,7 @@ pub fn slice_parts(slice: Object) -> [Object; 3] {
 pub extern "C" fn slice(sequence: Object, start: isize, stop: isize) -> Option<Owned> {
     let len = sequence.size() as isize;
     let clamp = |index: isize| if index < 0 { (index + len).max(0) } else { index.min(len) };
-    if sequence.ty() == types::str() && text::is_ascii(sequence) {
+    if sequence.ty() == types::str() && text::is_ascii(sequence) && clamp(stop) - clamp(start) <= 64 {
         return Some(text::ascii_part(sequence, clamp(start) as usize..clamp(stop).max(clamp(start)) as usize));
     }
     let take = if sequence.ty() == types::list() {
@@ -198,6 +202,14 @@ pub extern "C" fn slice(sequence: Object, start: isize, stop: isize) -> Option<O
     api::quietly(take(sequence, clamp(start), clamp(stop)))
 }
 
+/// The list that a starred target gets from a list or tuple, with this many targets before and after it.
+pub extern "C" fn middle(sequence: Object, before: usize, after: usize) -> Raises {
+    let rest = &items(sequence)[before..sequence.size() - after];
+    let list = api::PyList_New(rest.len())?;
+    rest.iter().enumerate().for_each(|(index, item)| list.read::<Address>(LIST_ITEMS).word(index).write(0, item.own()));
+    Some(list)
+}
+
 /// Stores a list or tuple in a slice of a list, with step 1, unless what that replaces holds more than leaves.
 pub extern "C" fn store_slice(list: Object, start: isize, stop: isize, new: Object) -> u64 {
     let len = list.size() as isize;
@@ -207,49 +219,9 @@ pub extern "C" fn store_slice(list: Object, start: isize, stop: isize, new: Obje
     (is_quiet && api::PyList_SetSlice(list, start, stop.max(start), Some(new)) == 0).into()
 }
 
-/// `item in sequence` for an exact list, tuple or str: 0, 1, or 2 if Python code would have to run.
-pub extern "C" fn contains(sequence: Object, item: Object) -> u64 {
-    if sequence.ty() == types::str() {
-        return if item.ty() == types::str() { api::PySequence_Contains(sequence, item) as u64 } else { 2 };
-    }
-    for &candidate in items(sequence) {
-        match if candidate == item { Some(true) } else { keys::equal(candidate, item) } {
-            Some(false) => {}
-            Some(true) => return 1,
-            None => return 2,
-        }
-    }
-    0
-}
-
-fn items<'a>(sequence: Object) -> &'a [Object] {
+/// The items of a list, or else of a tuple.
+pub fn items<'a>(sequence: Object) -> &'a [Object] {
     if sequence.ty() == types::list() { sequence.list_items() } else { sequence.tuple_items() }
-}
-
-/// Whether `object` is a leaf, or a list, tuple or slice of them, so that any builtin can take it
-/// without running Python code.
-pub extern "C" fn is_plain(object: Object) -> u64 {
-    let class = object.ty();
-    let flat =
-        || (class == types::list() || class == types::tuple()) && items(object).iter().all(|item| item.ty().is_leaf());
-    (class.is_leaf() || flat() || class == types::slice() && slice_parts(object).iter().all(|part| part.ty().is_leaf()))
-        .into()
-}
-
-/// Whether sorting a list cannot fail, which would leave it changed.
-pub extern "C" fn is_sortable(list: Object) -> u64 {
-    let all = |test: fn(Object) -> bool| list.list_items().iter().copied().all(test);
-    (all(numbers::is_number) || all(|item| item.ty() == types::str())).into()
-}
-
-/// `left == right`: 0, 1, or 2 if Python code would have to run.
-pub extern "C" fn equal(left: Object, right: Object) -> u64 {
-    // Only containers take identity for equality; a NaN is not equal to itself.
-    let reflexive = left == right && (left.ty() == types::str() || left.ty() == types::tuple());
-    if left == right && (left.ty() == types::float() || left.ty() == types::complex()) {
-        return 2;
-    }
-    if reflexive { 1 } else { keys::equal(left, right).map_or(2, u64::from) }
 }
 
 const _: () = assert!(STR_LENGTH == OBJECT_SIZE, "strs are measured like the other sequences");

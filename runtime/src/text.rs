@@ -82,17 +82,10 @@ fn from_ascii(bytes: &[u8], change: impl Fn(u8) -> u8) -> Owned {
     }
 }
 
-/// Part of an ASCII str, which is the str itself if it is all of it.
+/// A short part of an ASCII str, which is the str itself if it is all of it.
 #[inline(always)]
 pub(crate) fn ascii_part(text: Object, range: std::ops::Range<usize>) -> Owned {
-    const LONG: usize = 64;
-    if range.len() == len(text) {
-        text.own()
-    } else if range.len() > LONG {
-        crate::numbers::allocated(api::PyUnicode_Substring(text, range.start as isize, range.end as isize))
-    } else {
-        from_ascii(&data(text)[range], |byte| byte)
-    }
+    if range.len() == len(text) { text.own() } else { from_ascii(&data(text)[range], |byte| byte) }
 }
 
 #[inline(always)]
@@ -187,12 +180,12 @@ pub extern "C" fn equal(left: Object, right: Object) -> u64 {
 pub fn characters() -> &'static [Object; 256] {
     static TABLE: Global<OnceCell<[Object; 256]>> = Global::new(OnceCell::new());
     TABLE.get_or_init(|| {
-        std::array::from_fn(|point| crate::numbers::allocated(api::PyUnicode_FromOrdinal(point as i32)).leak())
+        std::array::from_fn(|point| crate::reserve::allocated(|| api::PyUnicode_FromOrdinal(point as i32)).leak())
     })
 }
 
 pub extern "C" fn character(point: u64) -> Owned {
-    crate::numbers::allocated(api::PyUnicode_FromOrdinal(point as i32))
+    crate::reserve::allocated(|| api::PyUnicode_FromOrdinal(point as i32))
 }
 
 /// The tests that `character_classes` answers, one bit each.
@@ -214,12 +207,12 @@ pub fn character_classes() -> Address {
 }
 
 /// `left + right`, in place if this was the only reference to `left`.
-pub extern "C" fn append(left: Owned, right: Object) -> Owned {
+pub extern "C" fn append(left: Owned, right: Object) -> crate::Raises {
     // A str that is appended to itself must not move.
     let _kept = (*left == right).then(|| right.own());
     let mut result = Some(left);
     api::PyUnicode_Append(&mut result, right);
-    crate::numbers::allocated(result)
+    result
 }
 
 /// The digits of an int, as `str` gives them.

@@ -127,7 +127,11 @@ impl Thread {
     /// them use a second quarter of the C stack.
     pub extern "C" fn room_for_calls(self) -> i64 {
         let (floor, size) = self.usable_stack();
-        STACK_FLOOR.set(if self.stack_pointer().wrapping_sub(floor - size) < 2 * size { floor - size } else { usize::MAX });
+        STACK_FLOOR.set(if self.stack_pointer().wrapping_sub(floor - size) < 2 * size {
+            floor - size
+        } else {
+            usize::MAX
+        });
         self.recursion_left().into()
     }
 

@@ -2,10 +2,11 @@
 
 use backedge_runtime::class::Attribute;
 use backedge_runtime::layout::*;
-use backedge_runtime::{Object, Type, arrays, name, records, types};
+use backedge_runtime::{Object, Type, arrays, name, plain, records, types};
 
 use super::Builder;
 use super::heap::Location;
+use super::quiet::is_value;
 use super::value::{Known, Val};
 use crate::bytecode::Operation;
 use crate::ir::{Consumes, Kind, Memory, Reason, Value, Width};
@@ -55,7 +56,7 @@ impl Builder<'_> {
     }
 
     /// Exits if what a class holds under `name` may have become a descriptor, by a change to its own class.
-    fn guard_class_attribute(&mut self, class: Type, name: Object) -> Option<()> {
+    pub(super) fn guard_class_attribute(&mut self, class: Type, name: Object) -> Option<()> {
         if let Some(found) = class.lookup(name).filter(|found| !found.ty().has(pyo3::ffi::Py_TPFLAGS_IMMUTABLETYPE)) {
             let val = self.constant(found, false);
             self.expect(val, found.ty())?;
@@ -90,11 +91,16 @@ impl Builder<'_> {
             return Some((self.new_float(raw), Val::Null));
         }
         if class.is_metatype() {
-            (class.inherits(types::metatype(), name!(c"__getattribute__")) && class.lookup(name).is_none())
-                .then_some(())?;
+            // What the class itself holds comes before all but the data descriptors of its metaclass.
+            let yields =
+                class.lookup(name).is_none_or(|found| found.ty().binds_as_method() || found.ty() == types::builtin());
+            (class.inherits(types::metatype(), name!(c"__getattribute__")) && yields).then_some(())?;
             let owner = self.class_operand(0)?;
             self.guard_class_attribute(owner, name)?;
             return self.bind(owner.lookup(name)?, owner, Val::Null);
+        }
+        if name == name!(c"__class__") && class.tells_its_class() && !self.is_approximate(0) {
+            return Some((self.constant(class.0, class.is_permanent()), Val::Null));
         }
         let attribute = class.attribute(name, false)?;
         self.guard_class_attribute(class, name)?;
@@ -143,24 +149,32 @@ impl Builder<'_> {
         if let Some((value, Val::Null)) = self.look_up(name) {
             return self.give(1, value);
         }
-        // CPython's own lookup will do, without making the frame true, if it runs no Python code.
-        let class = self.class(0).filter(|class| {
+        self.prepare_quiet_lookup(0, name)?;
+        self.attempt_operation(Operation::LoadAttribute(name), Known::ANYTHING)
+    }
+
+    /// Prepares for CPython's own lookup of an attribute of the operand at `depth`, if that runs no Python code.
+    pub(super) fn prepare_quiet_lookup(&mut self, depth: usize, name: Object) -> Option<()> {
+        let class = self.class(depth).filter(|class| {
             class.lookup(name!(c"__getattr__")).is_none() && !class.is_metatype() && *class != types::module()
         })?;
-        class
+        let is_harmless = class.is_leaf() || is_value(class) || class.is_one_of(&["datetime.datetime"]);
+        let attribute = class
             .attribute(name, false)
-            .or((class.is_leaf() || arrays::family(class).is_some()).then_some(Attribute::Dict))?;
+            .or((is_harmless || arrays::family(class).is_some()).then_some(Attribute::Dict))?;
         let is_quiet = class.lookup(name).is_none_or(|found| {
             found.ty().binds_as_method()
                 || !found.ty().is_descriptor()
-                || class.is_leaf()
+                || is_harmless
+                || matches!(attribute, Attribute::Slot(_))
                 || arrays::family(class).is_some() && ["shape", "size", "ndim"].contains(&&*name.text())
         });
+        is_quiet.then(|| self.guard_class_attribute(class, name))??;
         // The instance's dict could be the globals.
         if class.instances_have_dict() {
             self.write_back_globals();
         }
-        is_quiet.then(|| self.attempt_operation(Operation::LoadAttribute(name), Known::ANYTHING))?
+        Some(())
     }
 
     fn give_method(&mut self, count: usize, (method, receiver): Method) -> Option<()> {
@@ -185,10 +199,44 @@ impl Builder<'_> {
 
     pub(super) fn load_super_method(&mut self, name: Object) -> Option<()> {
         self.class_operand(2).filter(|&class| class == types::super_())?;
-        let (after, class) = (self.class_operand(1)?, self.class(0).filter(|class| !class.is_metatype())?);
+        let (after, class) = (self.class_operand(1)?, self.class(0)?);
+        if class.is_metatype() {
+            let class = self.class_operand(0).filter(|class| class.is_subtype(after))?;
+            let found = class.lookup_after(after, name).filter(|found| found.ty() == types::builtin())?;
+            let function = self.constant(found, false);
+            return self.give_method(3, (function, Val::Null));
+        }
         let found = class.lookup_after(after, name).filter(|found| found.ty().binds_as_method())?;
         let method = (self.constant(found, false), self.peek(0));
         self.give_method(3, method)
+    }
+
+    fn store_in_virtual(&mut self, owner: Val, offset: i32, value: Val) -> Option<()> {
+        let Val::Virtual(id) = owner else { return None };
+        self.fits_inside(id, value).then_some(())?;
+        let object = &mut self.state.virtuals[id];
+        let Kind::Instance(offsets) = &mut object.kind else { return None };
+        match offsets.iter().position(|&known| known == offset) {
+            Some(index) => {
+                let old = std::mem::replace(&mut object.fields[index + 1], value);
+                self.let_go(old);
+            }
+            None => {
+                offsets.push(offset);
+                object.fields.push(value);
+            }
+        }
+        Some(())
+    }
+
+    /// `object.__setattr__`, with which a frozen class fills an instance that has just been made.
+    pub(super) fn set_attribute_directly(&mut self) -> Option<()> {
+        let (class, owner, value) = (self.class(2).filter(|class| class.is_plain_class())?, self.peek(2), self.peek(0));
+        let name = self.peek(1).constant().filter(|name| name.ty() == types::str())?;
+        let offset = offset_of(class, class.ordinary_attribute(name, true)?)?;
+        self.guard_class_attribute(class, name)?;
+        self.store_in_virtual(owner, offset, value)?;
+        self.give(self.operands, self.none())
     }
 
     pub(super) fn store_attribute(&mut self, name: Object) -> Option<()> {
@@ -196,21 +244,7 @@ impl Builder<'_> {
         let attribute = class.attribute(name, true)?;
         let offset = offset_of(class, attribute)?;
         self.guard_class_attribute(class, name)?;
-        if let Val::Virtual(id) = owner
-            && self.fits_inside(id, value)
-        {
-            let object = &mut self.state.virtuals[id];
-            let Kind::Instance(offsets) = &mut object.kind else { return None };
-            match offsets.iter().position(|&known| known == offset) {
-                Some(index) => {
-                    let old = std::mem::replace(&mut object.fields[index + 1], value);
-                    self.let_go(old);
-                }
-                None => {
-                    offsets.push(offset);
-                    object.fields.push(value);
-                }
-            }
+        if let Some(()) = self.store_in_virtual(owner, offset, value) {
             return self.done(2);
         }
         let instance = self.object(owner);
@@ -250,14 +284,11 @@ impl Builder<'_> {
             Some(items) => items.into_iter().map(|item| item.constant()?.as_type()).collect::<Option<_>>()?,
             None => vec![self.class_operand(depth)?],
         };
-        // An instance can claim another class through `__class__`, and a metaclass can have its own test.
-        let is_honest =
-            class.inherits(types::object(), name!(c"__class__")) && class.attribute(name!(c"__doc__"), false).is_some();
-        let decide = |base: Type| {
-            (base == class || base.0.ty() == types::metatype() && (is_honest || class.is_subtype(base)))
-                .then(|| class.is_subtype(base))
-        };
-        bases.into_iter().map(decide).find(|answer| *answer != Some(false)).unwrap_or(Some(false))
+        bases
+            .into_iter()
+            .map(|base| plain::is_subclass(class, base))
+            .find(|answer| *answer != Some(false))
+            .unwrap_or(Some(false))
     }
 
     /// A class pattern: the subject, the class, and the names of its keyword patterns.

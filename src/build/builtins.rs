@@ -1,14 +1,14 @@
 //! Built-in functions that need no call, or no true frame.
 
 use backedge_runtime::layout::BUILTIN_SELF;
-use backedge_runtime::{Type, heap, name, numbers, ops, types};
+use backedge_runtime::{Type, heap, name, numbers, plain, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
 use super::numbers::is_integer;
 use super::text::CODE_POINTS;
 use super::value::{Int, Known, Range, Val};
-use crate::bytecode::{Comparison, Op as Bytecode};
+use crate::bytecode::{Binary, Comparison};
 use crate::code::{Detail, Link};
 use crate::ir::{FloatOp, Memory, Op, Reason, Value};
 
@@ -22,12 +22,7 @@ impl Builder<'_> {
         let (name, count) = (definition.name(), arguments.count);
         let result = match &**origin {
             _ if class == types::method_descriptor() => return self.call_descriptor(*definition, origin, arguments),
-            "builtins"
-                if name == "sorted" && count == 2 && arguments.names == [name!(c"reverse")] && self.is_leaf(1) =>
-            {
-                self.guard_plain(2).and_then(|()| self.attempt_call(Memory::NONE))
-            }
-            _ if !arguments.names.is_empty() => return None,
+            _ if !arguments.names.is_empty() => None,
             "builtins"
                 if name == "len"
                     && count == 1
@@ -36,56 +31,47 @@ impl Builder<'_> {
                 let receiver = self.peek(0);
                 return self.call_method(function, &[receiver], &[], Link::Length, self.operands);
             }
-            "builtins" => self.builtin_function(name, count).or_else(|| self.call_on_leaves(name, count)),
-            "math" => self
-                .math_function(name, count)
-                .or_else(|| self.are_leaves((0..count).collect()).then(|| self.attempt_call(Memory::NONE))?),
-            "_operator" if name == "index" && count == 1 && self.is_class(0, types::int()) => Some(self.peek(0)),
-            "_bisect"
-                if count == 2
-                    && name.starts_with("bisect_")
-                    && self.is_class(1, types::list())
-                    && self.site().distrust.get() == 0 =>
-            {
-                let args = [self.object_at(1), self.object_at(0), self.word((name == "bisect_right").into())];
-                let raw = self.call(helper!(heap::bisect, Word).reading(Memory::LISTS), &args);
-                let position = self.guard_within(Int { raw, range: Range::SIGNED }, Range::LENGTH, Reason::Key);
-                Some(self.new_int(position))
-            }
+            "builtins" => self.builtin_function(name, count),
+            "math" => self.math_function(name, count),
+            "_operator" => self.operator_function(name, count),
+            "_bisect" => self.bisect_function(name, count),
             "_heapq" => self.heap_function(name, count),
+            "cmath" | "backedge" => None,
+            "type" => self.allocate(count),
             _ => return self.call_bound_builtin(*definition, origin, arguments),
         };
-        result.and_then(|result| self.give(self.operands, result))
+        let is_function =
+            ["builtins", "math", "cmath", "_operator", "_bisect", "_heapq", "backedge"].contains(&&**origin);
+        let result = result.or_else(|| is_function.then(|| self.call_quietly([origin, name], arguments, None))?)?;
+        self.give(self.operands, result)
     }
 
-    /// Makes the call as it stands, knowing that it runs no Python code and writes only `memory`.
-    pub(super) fn attempt_call(&mut self, memory: Memory) -> Option<Val> {
-        let Bytecode::Call { count, keywords } = self.state.top().instruction().op else { return None };
-        let mut args = self.objects(self.operands);
-        if memory == Memory::NONE {
-            let helper = if keywords { ops::call_with_keywords } else { ops::call };
-            return Some(Val::Object(
-                self.attempt_undisturbed(helper, count as usize, args.to_vec())?,
-                Known::ANYTHING,
-            ));
+    fn operator_function(&mut self, name: &str, count: usize) -> Option<Val> {
+        match count {
+            1 => (name == "index" && self.is_class(0, types::int())).then(|| self.peek(0)),
+            2 if self.site().raised.get() == 0 => {
+                let (op, classes) = (Binary::named(name.trim_end_matches('_'))?, [self.class(1)?, self.class(0)?]);
+                self.arithmetic(op, classes)
+            }
+            _ => None,
         }
-        args.push(self.word(count.into()));
-        let callee = if keywords { helper!(ops::call_with_keywords, Object) } else { helper!(ops::call, Object) };
-        Some(Val::Object(self.attempt(callee.with_array(self.operands).writing(memory), &args)?, Known::ANYTHING))
     }
 
-    fn call_on_leaves(&mut self, name: &str, count: usize) -> Option<Val> {
-        match name {
-            "abs" | "ascii" | "bin" | "chr" | "divmod" | "format" | "hash" | "hex" | "len" | "oct" | "ord" | "pow"
-            | "repr" | "round" => {
-                self.are_leaves((0..count).collect()).then_some(())?;
-            }
-            "all" | "any" | "max" | "min" | "sorted" | "sum" => {
-                (0..count).try_for_each(|depth| self.guard_plain(depth))?
-            }
-            _ => return None,
-        }
-        self.attempt_call(Memory::NONE)
+    fn bisect_function(&mut self, name: &str, count: usize) -> Option<Val> {
+        let is_search = name.starts_with("bisect_") && (count == 2 || count == 4);
+        (is_search && self.is_class(count - 1, types::list()) && self.site().distrust.get() == 0).then_some(())?;
+        let len = self.len(count - 1)?;
+        let bounds = if count == 4 { [self.int(1)?.raw, self.int(0)?.raw] } else { [self.common.zero, len.raw] };
+        let args = [
+            self.object_at(count - 1),
+            self.object_at(count - 2),
+            bounds[0],
+            bounds[1],
+            self.word((name == "bisect_right").into()),
+        ];
+        let raw = self.call(helper!(heap::bisect, Word).reading(Memory::LISTS), &args);
+        let position = self.guard_within(Int { raw, range: Range::SIGNED }, Range::LENGTH, Reason::Key);
+        Some(self.new_int(position))
     }
 
     fn builtin_function(&mut self, name: &str, count: usize) -> Option<Val> {
@@ -142,9 +128,18 @@ impl Builder<'_> {
                 self.new_int(Int { raw, range: Range(0, modulus.range.1 - 1) })
             }
             ("isinstance", 2) => {
-                let class = self.class(1).filter(|_| !self.is_approximate(1))?;
-                let answer = self.is_subclass(class, 0)?;
+                let Some(class) = self.class(1) else {
+                    return self.ask(helper!(plain::is_instance, Word), 2).map(Val::Bool);
+                };
+                let answer = (!self.is_approximate(1)).then(|| self.is_subclass(class, 0))??;
                 Val::Bool(self.flag(answer))
+            }
+            ("hasattr", 2) | ("getattr", 2 | 3) => {
+                let name = self
+                    .peek(count - 2)
+                    .constant()
+                    .filter(|&name| name.ty() == types::str() && text::is_interned(name))?;
+                self.prepare_quiet_lookup(count - 1, name).and_then(|()| self.attempt_call(Memory::NONE))?
             }
             ("iter", 1) => self.iterator(0)?,
             ("iter", 2) if [types::function(), types::method(), types::builtin()].contains(&self.class(1)?) => {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::layout::*;
-use backedge_runtime::{Object, Type, dict, name, types};
+use backedge_runtime::{Object, Type, dict, name, text, types};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -46,32 +46,37 @@ impl Builder<'_> {
         let names = if has_keywords { self.peek(0).constant()?.tuple_items() } else { &[] };
         let (depth, class) = (self.operands - 1, self.class(self.operands - 1)?);
         let arguments = Arguments { count: count + usize::from(self.has_receiver()?), names };
-        if class.is_metatype() {
-            let class = self.class_operand(depth)?;
-            return if class.is_permanent() {
-                self.call_class(class, arguments)
-            } else {
-                self.construct(class, arguments)
-            };
-        } else if class == types::builtin() || class == types::method_descriptor() {
+        if class == types::builtin() || class == types::method_descriptor() {
             return self.call_builtin(class, arguments);
+        } else if class.is_metatype() && self.class_operand(depth)?.has(pyo3::ffi::Py_TPFLAGS_IMMUTABLETYPE) {
+            return self.class_operand(depth).and_then(|class| self.call_class(class, arguments));
+        } else if self
+            .peek(depth)
+            .constant()
+            .is_some_and(|it| Some(it) == types::object().lookup(name!(c"__setattr__")))
+        {
+            return (arguments.count == 3 && names.is_empty()).then(|| self.set_attribute_directly())?;
         }
-        let (mut function, mut given) = (self.peek(depth), self.arguments_of(arguments));
-        if class == types::method() {
+        let given = self.arguments_of(arguments);
+        self.call_python(class, given, names)
+    }
+
+    /// Calls the callable, which is of this class, if that leads to a function of Python.
+    fn call_python(&mut self, class: Type, mut given: SmallVec<[Val; 4]>, names: &[Object]) -> Option<()> {
+        let mut function = self.peek(self.operands - 1);
+        if class.is_metatype() {
+            return self.class_operand(self.operands - 1).and_then(|class| self.construct(class, &given, names));
+        } else if class == types::method() {
             let method = self.object(function);
             given.insert(0, Val::Object(self.load_object(method, METHOD_SELF, Memory::NONE), Known::ANYTHING));
-            function = match function.constant() {
-                Some(method) => {
-                    let constant = Some(method.read::<Object>(METHOD_FUNCTION))
-                        .filter(|function| function.ty() == types::function())?;
-                    Val::Object(
-                        self.load_object(self.common_object(function)?, METHOD_FUNCTION, Memory::NONE),
-                        Known { constant: Some(constant), ..Known::of(types::function()) },
-                    )
+            let known = match function.constant().map(|method| method.read::<Object>(METHOD_FUNCTION)) {
+                Some(constant) if constant.ty() == types::function() => {
+                    Known { constant: Some(constant), ..Known::of(types::function()) }
                 }
-                None if self.is_wary() => return None,
-                None => Val::Object(self.load_object(method, METHOD_FUNCTION, Memory::NONE), Known::ANYTHING),
+                None if !self.is_wary() => Known::ANYTHING,
+                _ => return None,
             };
+            function = Val::Object(self.load_object(method, METHOD_FUNCTION, Memory::NONE), known);
         } else if let Some(method) = class.python_method(name!(c"__call__")) {
             given.insert(0, function);
             return self.call_method(method, &given, names, Link::Call, self.operands);
@@ -82,20 +87,29 @@ impl Builder<'_> {
         self.invoke(function, &code, &given, names, Link::Call, self.operands)
     }
 
-    fn common_object(&self, val: Val) -> Option<Value> {
-        val.reference().map(|(object, _)| object)
+    /// A call with `*` and `**` is an ordinary one, if it is known what they hold.
+    pub(super) fn call_unpacked(&mut self) -> Option<()> {
+        let keywords = self.peek_nullable(0);
+        let (names, named) = match self.as_virtual(keywords).map(|object| (&object.kind, &object.fields)) {
+            Some((Kind::Keywords(names), fields)) => (names.clone(), fields.clone()),
+            _ => (keywords == Val::Null).then(Default::default)?,
+        };
+        let class = self.class(3).filter(|&class| class != types::builtin() && class != types::method_descriptor())?;
+        let sequence = self.class(1).filter(|&class| class == types::tuple() || class == types::list())?;
+        let length = self.site().length.get().filter(|_| self.site().distrust.get() == 0);
+        let mut given: SmallVec<[Val; 4]> =
+            self.all_items(1, sequence, length.map(usize::from), false)?.into_iter().collect();
+        given.extend(named);
+        self.call_python(class, given, &names)
     }
 
-    /// A call with `*` alone, of a tuple whose length is known, is an ordinary one.
-    pub(super) fn call_unpacked(&mut self) -> Option<()> {
-        (self.peek_nullable(0) == Val::Null
-            && self.is_class(1, types::tuple())
-            && self.class(3) == Some(types::function()))
-        .then_some(())?;
-        let (function, tuple) = (self.peek(3), self.peek(1));
-        let given = self.items_of(tuple)?;
-        let code = self.code_of(function, types::function())?;
-        self.invoke(function, &code, &given, &[], Link::Call, self.operands)
+    /// Merges the dict on top of the stack into the empty one under it, if both are virtual.
+    pub(super) fn merge_keywords(&mut self) -> Option<()> {
+        let (target, source) = (self.peek(1), self.peek(0));
+        self.fields_of(target, &Kind::Keywords(SmallVec::new()))?;
+        let copy = self.as_virtual(source).filter(|object| matches!(object.kind, Kind::Keywords(_)))?.clone();
+        let copy = self.new_virtual(copy.kind, copy.class, &copy.fields);
+        self.give(2, copy)
     }
 
     /// Whether the entry above the callable is a first argument, and not null.
@@ -183,46 +197,14 @@ impl Builder<'_> {
     }
 
     pub(super) fn call_special(&mut self, special: &Special) -> Option<()> {
-        let given: SmallVec<[Val; 3]> =
+        let mut given: SmallVec<[Val; 3]> =
             special.arguments.iter().map(|&index| self.peek(self.operands - 1 - index)).collect();
-        let popped = if matches!(special.link, Link::Operator | Link::Iterator) { 0 } else { self.operands };
+        if let Some((descriptor, owner)) = special.descriptor {
+            let [val, owner] = [descriptor, owner.0].map(|object| self.constant(object, false));
+            given = smallvec::smallvec![self.expect(val, descriptor.ty())?, given[0], owner];
+        }
+        let popped = if special.link.keeps_operands() { 0 } else { self.operands };
         self.call_method(special.function, &given, &[], special.link, popped)
-    }
-
-    fn construct(&mut self, class: Type, arguments: Arguments) -> Option<()> {
-        if class.is_exception() && arguments.names.is_empty() {
-            let exception = self.new_exception(class, arguments.count)?;
-            return self.give(self.operands, exception);
-        }
-        if let Some(fields) = class
-            .tuple_fields()
-            .filter(|&fields| fields == arguments.count && arguments.names.is_empty() && !class.has_finalizer())
-        {
-            return self.construct_named_tuple(class, fields);
-        }
-        let is_bare = arguments.count == 0 && class.inherits(types::object(), name!(c"__init__"));
-        (class.is_simply_made() && !class.has_finalizer() && (is_bare || class.initializer().is_some()))
-            .then_some(())?;
-        let (class_object, mut given) = (self.peek(self.operands - 1), self.arguments_of(arguments));
-        self.expect(class_object, class.0.ty())?;
-        given.insert(0, self.new_virtual(Kind::Instance(SmallVec::new()), class, &[class_object]));
-        match class.initializer() {
-            Some(initializer) => {
-                self.call_method(initializer, &given, arguments.names, Link::Initialize, self.operands)
-            }
-            None => self.give(self.operands, given[0]),
-        }
-    }
-
-    fn construct_named_tuple(&mut self, class: Type, count: usize) -> Option<()> {
-        let mut fields = self.peek_all(count);
-        let (class_object, constructor) = (self.peek(self.operands - 1), class.constructor()?);
-        self.expect(class_object, class.0.ty())?;
-        let function = self.constant(constructor, false);
-        self.constant_code(function, constructor)?;
-        fields.insert(0, class_object);
-        let tuple = self.new_virtual(Kind::NamedTuple, class, &fields);
-        self.give(self.operands, tuple)
     }
 
     /// Runs the routine of the prelude that stands in for a builtin, if this site has one.
@@ -230,7 +212,8 @@ impl Builder<'_> {
         let replacement = Replacement::of(callable, arguments.count, arguments.names)?;
         let code = self.site().known_routine(replacement.routine)?;
         let Argument::Given(iterable) = replacement.arguments[0] else { return None };
-        self.class(arguments.depth(iterable)).filter(|&class| replacement.suits(class))?;
+        let gives_pairs = self.gives_pairs(arguments.depth(iterable));
+        replacement.suits(|index| self.class(arguments.depth(index)), || gives_pairs).then_some(())?;
         let argument = |argument: &Argument| match *argument {
             Argument::Given(index) => self.peek(arguments.depth(index)),
             Argument::Callable => self.peek(self.operands - 1),
@@ -239,6 +222,18 @@ impl Builder<'_> {
         let given: SmallVec<[Val; 4]> = replacement.arguments.iter().map(argument).collect();
         let function = self.constant(replacement.routine.function()?, true);
         self.invoke(function, &code, &given, &[], Link::Call, self.operands)
+    }
+
+    /// Whether the operand at `depth` is a virtual iterator whose items are all tuples of two.
+    fn gives_pairs(&mut self, depth: usize) -> bool {
+        let val = self.peek(depth);
+        self.as_virtual(val).is_some_and(|object| match object.kind {
+            Kind::Generator { code, .. } => self.learnt.generators[code].bytecode.yields_pairs(),
+            _ if object.class == types::zip() => {
+                self.fields_of(object.fields[1], &Kind::Tuple).is_some_and(|all| all.len() == 2)
+            }
+            _ => object.class == types::enumerate(),
+        })
     }
 
     /// Binds the arguments, of which the last have `names`, and calls or inlines the function.
@@ -252,18 +247,24 @@ impl Builder<'_> {
         popped: usize,
     ) -> Option<()> {
         let object = code.object;
-        (!object.has_star_keywords()).then_some(())?;
         let (positional, named) = given.split_at(given.len() - names.len());
         let (fitting, extra) = positional.split_at(positional.len().min(object.positional()));
         let parameters = &object.local_names()[..object.positional() + object.keyword_only()];
         let mut locals: Vec<Option<Val>> = fitting.iter().copied().map(Some).collect();
         locals.resize(parameters.len(), None);
-        for (name, &val) in names.iter().zip(named) {
-            let index = parameters
+        let (mut other_names, mut others) = (SmallVec::new(), Vec::new());
+        for (&name, &val) in names.iter().zip(named) {
+            match parameters
                 .iter()
-                .position(|parameter| parameter == name)
-                .filter(|&index| index >= object.positional_only())?;
-            locals[index].replace(val).is_none().then_some(())?;
+                .position(|&parameter| parameter == name)
+                .filter(|&index| index >= object.positional_only())
+            {
+                Some(index) => locals[index].replace(val).is_none().then_some(())?,
+                None => {
+                    (object.has_star_keywords() && text::is_interned(name)).then(|| other_names.push(name))?;
+                    others.push(val);
+                }
+            }
         }
         let default = |(index, val): (usize, Option<Val>)| match val {
             None if self.site().raised.get() > 0 && self.site().distrust.get() > 0 => None,
@@ -276,6 +277,9 @@ impl Builder<'_> {
             locals.push(self.new_tuple(extra));
         } else if !extra.is_empty() {
             return None;
+        }
+        if object.has_star_keywords() {
+            locals.push(self.new_virtual(Kind::Keywords(other_names), types::dict(), &others));
         }
         self.enter(Invocation { function, code: code.clone(), locals, link, popped })
     }
@@ -302,7 +306,7 @@ impl Builder<'_> {
     }
 
     fn keyword_default(&mut self, function: Val, name: Object) -> Option<Val> {
-        let function = self.common_object(function)?;
+        let (function, _) = function.reference()?;
         let defaults =
             self.fetch_as(super::heap::Location::field(function, FUNCTION_KEYWORD_DEFAULTS, Memory::SLOW), None);
         let args = [self.object(defaults), self.address(name.address())];

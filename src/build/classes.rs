@@ -2,14 +2,14 @@
 
 use super::Builder;
 use super::calls::Arguments;
-use super::iterators::RANGE_BOUNDS;
+use super::iterators::{RANGE_BOUNDS, dict_views};
 use super::numbers::is_real;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode};
 use crate::code::Seen;
 use crate::ir::{Kind, Memory, Op, Reason, Value};
 use backedge_runtime::layout::OBJECT_TYPE;
-use backedge_runtime::{Type, name, text, types};
+use backedge_runtime::{Type, name, records, text, types};
 
 impl Builder<'_> {
     /// Calls a built-in class.
@@ -19,7 +19,11 @@ impl Builder<'_> {
         }
         let result = self
             .make_iterable(class, arguments)
-            .or_else(|| arguments.names.is_empty().then(|| self.convert(class, arguments.count))?)?;
+            .or_else(|| arguments.names.is_empty().then(|| self.convert(class, arguments.count))?)
+            .or_else(|| {
+                let (object, _) = self.call_quietly(["type", &class.name()], arguments, None)?.reference()?;
+                Some(Val::Object(object, Known::of(class)))
+            })?;
         self.give(self.operands, result)
     }
 
@@ -28,7 +32,8 @@ impl Builder<'_> {
         if class == types::metatype() && count == 1 {
             return self.type_of_top(from);
         } else if class.is_exception() {
-            return self.new_exception(class, count);
+            let arguments = self.peek_all(count);
+            return self.new_exception(class, &arguments);
         } else if class == types::complex()
             && count == 2
             && (0..2).all(|depth| self.class(depth).is_some_and(is_real))
@@ -47,38 +52,24 @@ impl Builder<'_> {
         } else if let Some(number) = from.and_then(|from| self.convert_number(class, from)) {
             return Some(number);
         }
-        let copies = |from: Type| {
-            [
-                types::list(),
-                types::tuple(),
-                types::str(),
-                types::range(),
-                types::set(),
-                types::dict(),
-                types::dict_keys(),
-                types::dict_values(),
-                types::dict_items(),
-                types::bytes(),
-            ]
-            .contains(&from)
-                || from.is_deque()
-        };
+        let is_view = from == Some(types::dict_values()) || from == Some(types::dict_items());
         let is_quiet = match () {
+            _ if class == types::bytes() && from == Some(types::bytearray()) => true,
             // With two arguments, a complex one is deprecated, and the warning runs Python code.
             _ if class == types::complex() && count == 2 => (0..2).all(|depth| self.class(depth).is_some_and(is_real)),
-            _ if class.is_leaf() => self.are_leaves((0..count).collect()) && (class != types::str() || count < 2),
-            _ if class == types::list() || class == types::tuple() => count == 0 || from.is_some_and(copies),
-            _ if class == types::set() || class == types::frozenset() => {
-                count == 0 || count == 1 && self.guard_plain(0).is_some()
+            _ if class.is_leaf() => {
+                self.are_leaves((0..count).collect()) && (class != types::str() && class != types::bytes() || count < 2)
             }
-            _ if class == types::bytes() || class == types::bytearray() => {
+            _ if class == types::list() || class == types::tuple() => is_view,
+            _ if class == types::bytearray() => {
                 count == 0
                     || from.is_some_and(|from| [types::int(), types::bytes(), types::bytearray()].contains(&from))
             }
+            _ if class.is_defaultdict() => count == 1 && from.is_some_and(|from| from.is_metatype()),
             _ => class == types::dict() && count == 0,
         };
         // The dict could be the globals.
-        if from == Some(types::dict_values()) || from == Some(types::dict_items()) {
+        if is_view {
             self.write_back_globals();
         }
         let (object, _) = is_quiet.then(|| self.attempt_call(Memory::NONE))??.reference()?;
@@ -86,11 +77,10 @@ impl Builder<'_> {
     }
 
     /// An exception that is about to be raised, and that will probably not have to be made.
-    pub(super) fn new_exception(&mut self, class: Type, count: usize) -> Option<Val> {
+    pub(super) fn new_exception(&mut self, class: Type, arguments: &[Val]) -> Option<Val> {
         let is_caught = self.ends_step(class, self.depth()).is_some() || self.catching_frame().is_some();
-        let fields = self.peek_all(count);
         (self.is_followed_by(Bytecode::Raise) && is_caught && class.takes_any_arguments())
-            .then(|| self.new_virtual(Kind::Exception(class), class, &fields))
+            .then(|| self.new_virtual(Kind::Exception(class), class, arguments))
     }
 
     fn type_of_top(&mut self, class: Option<Type>) -> Option<Val> {
@@ -215,13 +205,19 @@ impl Builder<'_> {
 
     fn reversed(&mut self) -> Option<Val> {
         let (class, val) = (self.class(0)?, self.peek(0));
-        if class == types::list() {
+        if class == types::list() || records::is_reversed_by_index(class) {
             let len = self.len(0)?;
             let last = self.offset(len, -1, Range(-1, Range::LENGTH.1));
             let fields = [self.new_int(last), val];
-            return Some(self.new_record(types::list_reverse_iterator(), &fields));
+            return Some(self.new_record(
+                if class == types::list() { types::list_reverse_iterator() } else { types::reversed() },
+                &fields,
+            ));
+        } else if class != types::range() {
+            let is_view = dict_views().iter().any(|&(view, _)| view == class);
+            return (is_view || class == types::dict() || class.is_deque()).then(|| self.attempt_call(Memory::NONE))?;
         }
-        let [start, stop, step] = (class == types::range()).then(|| self.range_bounds(val))??;
+        let [start, stop, step] = self.range_bounds(val)?;
         (step.range.constant() == Some(1)).then_some(())?;
         let [first, end] = [stop, start].map(|int| self.offset(int, -1, Range(int.range.0 - 1, int.range.1 - 1)));
         let step = self.int_constant(-1);

@@ -116,13 +116,14 @@ impl Builder<'_> {
             offset
         };
         self.common.room = Some(self.load_word(array, 0, Memory::NONE));
-        
-        let function = self.emit(Op::LoadObject(Place { offset: next_word(), memory: Memory::NONE }, Cell::PLAIN), &[array]);
+
+        let function =
+            self.emit(Op::LoadObject(Place { offset: next_word(), memory: Memory::NONE }, Cell::PLAIN), &[array]);
         let function = Val::Object(function, Known::of(types::function()));
         let mut slots = vec![Slot::Dirty(Val::Null); code.object.locals()];
         for (slot, &passed) in slots.iter_mut().zip(&code.convention().parameters) {
             let pointer = self.load_word(array, next_word(), Memory::NONE);
-let object = self.emit(Op::Adopt, &[pointer]);
+            let object = self.emit(Op::Adopt, &[pointer]);
             *slot = Slot::Dirty(self.receive(object, passed, array, width(passed).map_or(0, |_| next_word())));
         }
         self.state.frames.push(Frame::new(code, 0, Link::Call, function, slots));
@@ -151,7 +152,8 @@ let object = self.emit(Op::Adopt, &[pointer]);
     /// Whether a function that is not inlined here can be called with no frame.
     pub(super) fn may_call_frameless(&mut self, code: &Rc<Code>) -> bool {
         // A real generator that is inlined does not show that it is running.
-        let steps_real = self.state.frames[1..].iter().any(|frame| frame.is_generator && matches!(frame.owner, Val::Object(..)));
+        let steps_real =
+            self.state.frames[1..].iter().any(|frame| frame.is_generator && matches!(frame.owner, Val::Object(..)));
         !steps_real
             && self.site().raised.get() == 0
             && !self.learnt.not_inlined.contains(&Rc::as_ptr(code))
@@ -179,7 +181,12 @@ let object = self.emit(Op::Adopt, &[pointer]);
         for (&val, &passed) in call.locals.iter().zip(&convention.parameters) {
             let popped = self.state.top_mut().slots.split_off(operands);
             let is_shared = self.state.holds(|other| copies(val, other))
-                || call.locals.iter().filter(|&&other| self.state.contains(other, &mut |part| copies(val, part))).count() > 1;
+                || call
+                    .locals
+                    .iter()
+                    .filter(|&&other| self.state.contains(other, &mut |part| copies(val, part)))
+                    .count()
+                    > 1;
             self.state.top_mut().slots.extend(popped);
             let (object, raw) = self.hand_over(val, passed, is_shared);
             args.extend([object].into_iter().chain(raw));

@@ -15,6 +15,8 @@ use crate::ir::{Callee, Consumes, Memory, Op, Reason, Rep, Value};
 
 /// What a generic operation costs beyond CPython's own, in instructions of CPython.
 const GENERIC_COST: i64 = 6;
+/// And what a call does during which signals are put off.
+const UNDISTURBED_COST: i64 = 3;
 /// And what leaving native code does.
 const EXIT_COST: i64 = 60;
 /// An instruction that runs this much less often than its function is left to the interpreter, if
@@ -36,6 +38,7 @@ impl Builder<'_> {
             {
                 self.generic_call(helper!(ops::call_unpacked, Object), 4, 0, "a call with `*`")
             }
+            Bytecode::MergeKeywords => self.generic_merge(),
             Bytecode::Raise
                 if self.class(0).is_some_and(|class| class.is_exception())
                     || self.class_operand(0).is_some_and(|class| class.is_exception()) =>
@@ -98,6 +101,13 @@ impl Builder<'_> {
         self.discard(entries);
         let result = self.run_anything(callee.with_array(entries), &args);
         self.give(0, Val::Object(result, Known::ANYTHING))
+    }
+
+    fn generic_merge(&mut self) -> Option<()> {
+        let args = (!self.is_wary()).then(|| self.objects(2))?;
+        self.write_back_globals();
+        self.checked(Op::Call(helper!(ops::merge_keywords, Word).writing(Memory::TABLE_SHAPE)), &args, Reason::Type);
+        self.done(1)
     }
 
     fn generic_raise(&mut self) -> Option<()> {
@@ -341,11 +351,22 @@ impl Builder<'_> {
         self.guard_equals(object, 0, Reason::FrameExposed);
     }
 
-    /// Calls a helper that runs no Python code, and changes nothing when it fails. The interpreter
-    /// then runs the instruction again, and raises.
+    /// Calls a helper that runs no Python code, and raises by returning null. If it writes nothing, the
+    /// interpreter then runs the instruction again, so it may also return null to decline.
     pub(super) fn attempt(&mut self, callee: Callee, args: &[Value]) -> Option<Value> {
-        (self.site().raised.get() == 0 && self.site().distrust.get() < Site::OPAQUE)
-            .then(|| self.checked(Op::Call(callee), args, Reason::Raised))
+        (self.site().raised.get() == 0 && self.site().distrust.get() < Site::OPAQUE).then(|| {
+            if callee.writes.is_empty() {
+                self.checked(Op::Call(callee), args, Reason::Raised)
+            } else {
+                self.raising(callee, args)
+            }
+        })
+    }
+
+    /// Calls a helper whose null result is an exception of the current instruction.
+    pub(super) fn raising(&mut self, callee: Callee, args: &[Value]) -> Value {
+        let state = self.describe_state(true);
+        self.emit_exiting(Op::Call(callee), args, Reason::Raised, state)
     }
 
     /// The same for a helper that changes nothing at all, but may call `PyErr_CheckSignals`.
@@ -356,6 +377,7 @@ impl Builder<'_> {
         mut args: Vec<Value>,
     ) -> Option<Value> {
         (!self.site().has_seen_huge()).then_some(())?;
+        self.credit(-UNDISTURBED_COST);
         let callee = helper!(ops::undisturbed, Object).with_array(args.len());
         args.extend([args.len(), helper as usize, immediate].map(|word| self.word(word as i64)));
         self.attempt(callee, &args)
@@ -363,6 +385,11 @@ impl Builder<'_> {
 
     /// An operation whose helper, on these operands, runs no Python code and changes nothing.
     pub(super) fn attempt_operation(&mut self, operation: Operation, known: Known) -> Option<()> {
+        self.attempt_writing(operation, known, Memory::NONE)
+    }
+
+    /// The same for one that changes `memory`.
+    pub(super) fn attempt_writing(&mut self, operation: Operation, known: Known, memory: Memory) -> Option<()> {
         let (signature, count) = (operation.signature(), operation.signature().operands as usize);
         let mut args = self.objects(count);
         let answers_signals = match operation {
@@ -376,7 +403,7 @@ impl Builder<'_> {
         } else {
             args.push(self.word(signature.immediate as i64));
             let callee = Callee::new(signature.description, signature.helper as usize, Rep::Object);
-            self.attempt(callee.with_array(count), &args)?
+            self.attempt(callee.with_array(count).writing(memory), &args)?
         };
         self.give(count - signature.kept as usize, Val::Object(result, known))
     }

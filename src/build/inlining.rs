@@ -18,6 +18,11 @@ use crate::ir::{Condition, Consumes, Kind, Memory, Op, Reason, Value, Width};
 const MAX_CALLEE: usize = 400;
 /// One that is no larger than this is inlined even where it is seldom called, or the region is large.
 const TINY_CALLEE: usize = 30;
+/// Past this many operations in the region, a function that needs no frame is inlined only if it
+/// is small. Before that, one that has been compiled already is if it is of medium size.
+const LARGE_REGION: usize = 2500;
+const SMALL_CALLEE: usize = 45;
+const MEDIUM_CALLEE: usize = 90;
 /// Past this many operations in the region, only tiny functions are inlined.
 const ROOM_FOR_INLINING: usize = 6000;
 /// What inlining saves of a call, and what a call that is not inlined costs, in instructions of CPython.
@@ -31,7 +36,9 @@ impl Builder<'_> {
     /// Whether to inline the function, or a step of the generator, that has this code.
     pub(super) fn may_inline(&self, code: &Rc<Code>) -> bool {
         // One more copy of a recursive function would save little.
-        self.copies_of(code) == 0 && self.is_worth_inlining(code) && !(code.linkage.is_open() && code.object.may_recurse())
+        self.copies_of(code) == 0
+            && self.is_worth_inlining(code)
+            && !(code.linkage.is_open() && code.object.may_recurse())
     }
 
     /// How many of the frames run this code.
@@ -46,7 +53,7 @@ impl Builder<'_> {
         let size = code.profiled_size();
         let is_seldom =
             self.is_at_root() && self.site().count.get() < self.start.code.site(self.start.pc).count.get() / 50;
-        let is_crowded = (self.is_at_root() || code.linkage.is_open()) && self.out.graph.insts.len() > ROOM_FOR_INLINING;
+        let is_crowded = self.is_at_root() && self.out.graph.insts.len() > ROOM_FOR_INLINING;
         (1..=if is_seldom || is_crowded { TINY_CALLEE } else { MAX_CALLEE }).contains(&size)
             && !code.has_long_loop.get()
             && !self.learnt.is_too_large_to_inline
@@ -69,11 +76,24 @@ impl Builder<'_> {
         self.guard(has_room, true, Reason::Recursion);
     }
 
+    /// Whether a copy of a function would cost more to compile than it could gain over a call with no frame.
+    fn is_better_called(&self, call: &Invocation) -> bool {
+        let is_copy = self.inlined.contains(&Rc::as_ptr(&call.code))
+            && self.state.frames.iter().all(|frame| frame.peeling.is_none());
+        let limit = if self.out.graph.insts.len() > LARGE_REGION { SMALL_CALLEE } else { MEDIUM_CALLEE };
+        matches!(call.link, Link::Call | Link::Statement)
+            && (is_copy || call.code.linkage.is_open() || self.out.graph.insts.len() > LARGE_REGION)
+            && call.code.profiled_size() > limit
+    }
+
     pub(super) fn enter(&mut self, call: Invocation) -> Option<()> {
         // Calling a generator function only makes the generator.
         if !(self.may_inline(&call.code) || call.code.object.is_generator() && call.code.profiled_size() > 0) {
             return self.call_compiled(call);
+        } else if self.is_better_called(&call) && self.may_call_frameless(&call.code) {
+            return self.call_frameless(call);
         }
+        self.inlined.insert(Rc::as_ptr(&call.code));
         self.rely_on_code(&call.code);
         self.guard_recursion();
         self.credit(CALL_COST);
@@ -152,7 +172,8 @@ impl Builder<'_> {
         let (link, op) = (self.state.top().link, self.state.frames[self.depth() - 1].instruction().op);
         // Where the result needs more than passing on, the interpreter takes over.
         let is_expected = match (link, op) {
-            (Link::Membership, _) | (Link::Operator, Bytecode::Operation(Operation::Compare(_, true))) => {
+            (Link::Membership | Link::Truth | Link::Unequal, _)
+            | (Link::Operator, Bytecode::Operation(Operation::Compare(_, true))) => {
                 let checked = self.expect(result, types::bool());
                 result = checked.unwrap_or(result);
                 self.flag(checked.is_some())
@@ -180,6 +201,25 @@ impl Builder<'_> {
                 self.flag(length.is_some())
             }
             (Link::Initialize, _) => self.is_none(result),
+            (Link::Step, _) if self.state.top().code.routine.is_some_and(|(routine, _)| routine.reuses_result()) => {
+                if !self.holds_items_anyway(self.depth() - 1) {
+                    self.guard_unobserved(result);
+                }
+                self.flag(true)
+            }
+            (Link::Construct, _) => {
+                let caller = &self.state.frames[self.depth() - 1];
+                let callable = caller.slots[caller.slots.len() - op.operands() as usize].val();
+                let class = callable.and_then(Val::constant).and_then(Object::as_type);
+                match (self.as_virtual(result).map(|object| object.class), class) {
+                    (Some(made), _) => self.flag(Some(made) == class),
+                    (None, Some(class)) => {
+                        let object = self.object(result);
+                        self.has_class(object, class).unwrap_or(self.flag(false))
+                    }
+                    _ => self.flag(false),
+                }
+            }
             (Link::Iterator, _) => match self.as_virtual(result) {
                 Some(object) => self.flag(object.class.is_iterator()),
                 None => {
@@ -205,6 +245,20 @@ impl Builder<'_> {
             (Link::Membership, Bytecode::Operation(Operation::Contains(inverted)), Val::Bool(flag)) => {
                 let flag = self.invert_if(inverted, flag);
                 self.give(0, Val::Bool(flag))
+            }
+            (Link::Length, Bytecode::Operation(Operation::ToBool), Val::Number(length)) => {
+                let flag = self.is_nonzero(length.raw);
+                self.give(0, Val::Bool(flag))
+            }
+            (Link::Unequal, _, Val::Bool(flag)) => {
+                let flag = self.not(flag);
+                self.give(2, Val::Bool(flag))
+            }
+            (Link::Construct, ..) => self.give(op.operands() as usize, result),
+            (Link::Again, ..) => {
+                self.push(result);
+                self.goto(self.state.top().pc);
+                Some(())
             }
             (Link::Operator, Bytecode::Operation(operation), _) if operation.releases_left_first() => {
                 let (right, left) = (self.pop(), self.pop());

@@ -4,7 +4,7 @@ use backedge_runtime::{Object, types};
 
 use super::Builder;
 use super::state::Slot;
-use super::value::Val;
+use super::value::{Known, Val};
 use crate::bytecode::{Op, Pc, Test};
 use crate::code::Site;
 use crate::ir::{Reason, Value};
@@ -107,11 +107,17 @@ impl Builder<'_> {
             Op::LoadMethod(name) => self.load_method(name),
             Op::LoadSpecial(name) => self.load_special(name),
             Op::LoadSuperMethod { name, .. } => self.load_super_method(name),
-            Op::Unpack { before, after: None } => self.unpack(before as usize),
+            Op::Unpack { before, after } => self.unpack(before as usize, after.map(|after| after as usize)),
             Op::LoadField(field) => {
                 let record = self.peek(0);
                 let val = match self.field(record, field) {
                     Val::Null => self.none(),
+                    Val::Object(object, known)
+                        if known.nullable && self.site().result().is_some_and(|seen| seen.has(types::none())) =>
+                    {
+                        let is_null = self.same(object, self.common.unbound);
+                        Val::Object(self.select(is_null, self.common.none, object), Known::ANYTHING)
+                    }
                     val => self.bound(val)?,
                 };
                 self.give(1, val)
@@ -128,7 +134,8 @@ impl Builder<'_> {
             }
             Op::Operation(operation) => self.operation(operation),
             Op::CallUnpacked => self.call_unpacked(),
-            Op::Reraise(_) | Op::Unpack { .. } | Op::Unsupported(_) => None,
+            Op::MergeKeywords => self.merge_keywords(),
+            Op::Reraise(_) | Op::Unsupported(_) => None,
         }
     }
 

@@ -1,16 +1,13 @@
 //! Methods of built-in types that need no call, or no true frame.
 
-use backedge_runtime::code::{Convention, Definition};
-use backedge_runtime::{Owned, Type, ops, sequences, text, types};
+use backedge_runtime::code::Definition;
+use backedge_runtime::{Owned, Type, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
 use super::state::Slot;
 use super::value::{Int, Known, Range, Val};
-use crate::ir::{Callee, Memory, Reason, Rep, Value};
-
-/// Stands for the state of a random generator, which nothing else reads.
-const HIDDEN_STATE: Memory = Memory::SCRATCH;
+use crate::ir::{Memory, Reason, Value};
 
 /// The methods of str that always give a str.
 const GIVE_TEXT: [&str; 14] = [
@@ -57,17 +54,33 @@ impl Builder<'_> {
             return self.call_descriptor(definition, origin, Arguments { count: arguments.count + 1, ..arguments });
         }
         let receiver = self.bound_receiver();
-        let result = self.opaque_method(definition, origin, receiver, arguments.count)?;
+        let result = self.quiet_method(definition, origin, arguments, Some(receiver))?;
         self.give(self.operands, result)
+    }
+
+    fn quiet_method(
+        &mut self,
+        definition: Definition,
+        origin: &str,
+        arguments: Arguments,
+        bound: Option<Value>,
+    ) -> Option<Val> {
+        if origin == "collections.deque" && definition.name().starts_with("append") {
+            let deque = bound.unwrap_or_else(|| self.object_at(arguments.depth(0)));
+            self.guard_room_in_deque(deque, definition.name() == "appendleft")?;
+        }
+        self.call_quietly([origin, definition.name()], arguments, Some((definition, bound)))
     }
 
     /// Calls a method whose receiver is the first argument.
     pub(super) fn call_descriptor(&mut self, definition: Definition, origin: &str, arguments: Arguments) -> Option<()> {
-        let (name, count) = (definition.name(), arguments.count.checked_sub(1).filter(|_| arguments.names.is_empty())?);
-        let class =
-            self.class(count).filter(|&class| lookup(class, name).and_then(Definition::of) == Some(definition))?;
+        let (name, count) = (definition.name(), arguments.count.checked_sub(1 + arguments.names.len())?);
+        let class = self
+            .class(arguments.depth(0))
+            .filter(|&class| lookup(class, name).and_then(Definition::of) == Some(definition))?;
         let none = self.none();
         let result = match (origin, name, count) {
+            _ if !arguments.names.is_empty() => self.quiet_method(definition, origin, arguments, None),
             ("list", "append", 1) => self.append(1).map(|()| none),
             ("list", "extend", 1) => self.extend(1).map(|()| none),
             ("list", "pop", 0 | 1) => {
@@ -106,27 +119,10 @@ impl Builder<'_> {
                 .filter(|&items| items == types::list() || items == types::tuple())
                 .and_then(|_| self.text_method(definition, class, 1)),
             ("str", ..) if self.are_leaves((0..count).collect()) => self.text_method(definition, class, count),
-            ("list", "clear" | "count" | "index" | "remove" | "sort", 0 | 1)
-                if class == types::list() && self.are_leaves((0..count).collect()) =>
-            {
-                self.guard_plain(count)?;
-                if name == "sort" {
-                    let list = self.object_at(count);
-                    let sorts = self.call(helper!(sequences::is_sortable, Word).reading(Memory::LISTS), &[list]);
-                    self.guard_differs(sorts, 0, Reason::Type);
-                }
-                let list = self.object_at(count);
-                self.call_directly(
-                    definition,
-                    list,
-                    count,
-                    if name == "count" || name == "index" { Memory::NONE } else { Memory::LISTS },
-                )
+            ("dict", "__contains__", 1) | ("set", "__contains__", 1) => {
+                self.find(1, 0, origin == "set").map(|found| Val::Bool(self.is_nonzero(found)))
             }
-            _ => {
-                let receiver = self.object_at(count);
-                self.opaque_method(definition, origin, receiver, count)
-            }
+            _ => self.quiet_method(definition, origin, arguments, None),
         };
         result.and_then(|result| self.give(self.operands, result))
     }
@@ -167,53 +163,5 @@ impl Builder<'_> {
             "split" | "rsplit" | "splitlines" => Val::Object(result, Known::of(types::list())),
             _ => Val::Object(result, Known::ANYTHING),
         })
-    }
-
-    /// The methods that run no Python code, given what is checked here of their arguments.
-    fn opaque_method(&mut self, definition: Definition, origin: &str, receiver: Value, count: usize) -> Option<Val> {
-        let (memory, leaves) = match (origin, definition.name()) {
-            ("list", "copy")
-            | ("int", "bit_length" | "bit_count")
-            | ("float", "is_integer")
-            | ("complex", "conjugate") => (Memory::NONE, 0..0),
-            ("list", "reverse") => (Memory::LISTS, 0..0),
-            ("list", "insert") => (Memory::LISTS, 1..count),
-            ("bytearray", "append") => (Memory::BUFFER | Memory::BUFFER_SHAPE, 0..count),
-            ("array.array", "append") => (Memory::BUFFER | Memory::BUFFER_SHAPE, 0..count),
-            ("collections.deque", "pop" | "popleft") => (Memory::LIST_SHAPE, 0..0),
-            ("collections.deque", "append" | "appendleft") if self.site().distrust.get() == 0 => {
-                let at_left = self.word((definition.name() == "appendleft").into());
-                let is_quiet = self.call(helper!(sequences::deque_appends_quietly, Word), &[receiver, at_left]);
-                self.guard_differs(is_quiet, 0, Reason::Value);
-                (Memory::LIST_SHAPE, 0..0)
-            }
-            ("_random.Random", "random" | "getrandbits") => (HIDDEN_STATE, 0..count),
-            _ => return None,
-        };
-        self.are_leaves(leaves.collect()).then_some(())?;
-        let result = self.call_directly(definition, receiver, count, memory)?;
-        Some(match (result, definition.name()) {
-            (Val::Object(object, _), "random") => Val::Object(object, Known::of(types::float())),
-            (Val::Object(object, _), "getrandbits" | "bit_length" | "bit_count") => {
-                Val::Object(object, Known::of(types::int()))
-            }
-            (_, "append" | "appendleft" | "insert" | "reverse") => self.none(),
-            _ => result,
-        })
-    }
-
-    /// Calls the C function itself, on the top `count` entries.
-    fn call_directly(&mut self, definition: Definition, receiver: Value, count: usize, memory: Memory) -> Option<Val> {
-        let Some((function, convention)) = definition.entry(count) else { return self.attempt_call(memory) };
-        let mut args = self.objects(count);
-        let callee = if convention == Convention::Direct {
-            args.insert(0, receiver);
-            args.resize(2, self.common.zero);
-            Callee::new("a method written in C", function, Rep::Object)
-        } else {
-            args.extend([receiver, self.word(count as i64), self.word(function as i64)]);
-            helper!(ops::call_with_array, Object).with_array(count)
-        };
-        Some(Val::Object(self.attempt(callee.writing(memory), &args)?, Known::ANYTHING))
     }
 }

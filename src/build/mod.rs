@@ -25,6 +25,7 @@ mod builtins;
 mod calls;
 mod classes;
 mod complex;
+mod construction;
 mod dispatch;
 mod emit;
 mod frameless;
@@ -41,6 +42,7 @@ mod merge;
 mod methods;
 mod numbers;
 mod operations;
+mod quiet;
 mod sequences;
 mod slots;
 mod snapshot;
@@ -48,6 +50,7 @@ mod state;
 mod steps;
 mod tables;
 mod text;
+mod unpacking;
 mod value;
 mod virtuals;
 
@@ -168,6 +171,7 @@ struct Builder<'a> {
     /// The size of the graph when the current peeled iteration began.
     peeled_from: usize,
     counted: FxHashSet<Position>,
+    inlined: FxHashSet<*const Code>,
     next_id: u32,
     /// The state before the next branch, if that may become a select.
     before_branch: Option<StateId>,
@@ -232,6 +236,7 @@ impl<'a> Builder<'a> {
             comparisons: FxHashMap::default(),
             peeled_from: 0,
             counted: FxHashSet::default(),
+            inlined: FxHashSet::default(),
             next_id: 0,
             before_branch: None,
         }
@@ -242,7 +247,11 @@ impl<'a> Builder<'a> {
         if self.start.is_loop {
             self.adopt_loop_iterator();
         }
-        if self.is_frameless() { self.enter_frameless() } else { self.goto(self.start.pc) }
+        if self.is_frameless() {
+            self.enter_frameless()
+        } else {
+            self.goto(self.start.pc)
+        }
         while self.out.graph.insts.len() <= MAX_OPERATIONS && !(self.learnt.needs_frame && self.is_frameless()) {
             if !self.ended {
                 self.advance();
@@ -319,7 +328,8 @@ impl<'a> Builder<'a> {
     fn credit(&mut self, instructions: i64) {
         // The profile of an inlined function also counts its calls from elsewhere.
         let share = |pair: &[Frame]| (pair[0].site().count.get() as f32 / pair[1].code.runs().max(1) as f32).min(1.0);
-        let runs = self.site().count.get() as f32 * self.state.frames.windows(2).skip(self.is_frameless().into()).map(share).product::<f32>();
+        let runs = self.site().count.get() as f32
+            * self.state.frames.windows(2).skip(self.is_frameless().into()).map(share).product::<f32>();
         self.out.work += runs as i64 * instructions.max(0);
         self.out.saving += runs as i64 * instructions;
     }

@@ -1,20 +1,25 @@
 //! Sends each operation to the fast path for the types of its operands.
 
-use backedge_runtime::layout::{FUNCTION_CLOSURE, INTRINSIC_LIST_TO_TUPLE, INTRINSIC_UNARY_POSITIVE};
-use backedge_runtime::{Type, api, arrays, ops, types};
+use backedge_runtime::layout::{FUNCTION_CLOSURE, INT_TAG, INTRINSIC_LIST_TO_TUPLE, INTRINSIC_UNARY_POSITIVE};
+use backedge_runtime::numbers::TAG_COUNT_SHIFT;
+use backedge_runtime::{Type, api, arrays, name, ops, plain, sequences, types};
 
 use super::Builder;
+use super::quiet::is_value;
 use super::value::{Known, Range, Val};
-use crate::bytecode::{Binary, Comparison, Operation};
+use crate::bytecode::{Binary, Comparison, Op, Operation};
 use crate::code::Special;
-use crate::ir::{Kind, Reason, Value};
+use crate::ir::{Callee, Consumes, Kind, Memory, Value};
+
+fn is_set(class: Type) -> bool {
+    class == types::set() || class == types::frozenset()
+}
 
 impl Builder<'_> {
     pub(super) fn operation(&mut self, operation: Operation) -> Option<()> {
         use Operation::*;
         if let Some(receiver) = Special::receiver(operation).map(|index| self.operands - 1 - index)
             && let Some(class) = self.class(receiver)
-            && !class.is_permanent()
             && let Some(special) = Special::of(operation, class, || self.class(0))
         {
             return self.call_special(&special);
@@ -57,6 +62,11 @@ impl Builder<'_> {
             BuildList(count) => self.build_list(count as usize),
             BuildSet(count) if self.are_leaves((0..count as usize).collect()) => {
                 self.attempt_operation(operation, Known::of(types::set()))
+            }
+            BuildDict(0) if matches!(code.bytecode.instructions.get(self.current.1 as usize + 2), Some(next) if next.op == Op::MergeKeywords) =>
+            {
+                let keywords = self.new_virtual(Kind::Keywords(Default::default()), types::dict(), &[]);
+                self.give(0, keywords)
             }
             BuildDict(pairs) if self.has_simple_keys(pairs as usize) => {
                 self.attempt_operation(operation, Known::of(types::dict()))
@@ -147,13 +157,10 @@ impl Builder<'_> {
             (Binary::Add, [left, right]) if left == list && right == list => {
                 self.take_top(2);
                 let args = self.objects(2);
+                self.discard(2);
                 self.state.snapshot = None;
-                let sum = self.call(
-                    helper!(backedge_runtime::sequences::concatenate, Object)
-                        .consuming(crate::ir::Consumes::Operand(0)),
-                    &args,
-                );
-                self.give(2, Val::Object(sum, Known::of(list)))
+                let sum = self.raising(helper!(sequences::concatenate, Object).consuming(Consumes::Operand(0)), &args);
+                self.give(0, Val::Object(sum, Known::of(list)))
             }
             (Binary::Add, [left, right]) if left == tuple && right == tuple => {
                 self.attempt_operation(operation, Known::of(left))
@@ -166,6 +173,23 @@ impl Builder<'_> {
             (Binary::Modulo, [left, right]) if left == str && right == tuple => {
                 self.guard_plain(0).and_then(|()| self.attempt_operation(operation, Known::of(str)))
             }
+            (Binary::Add | Binary::Subtract | Binary::Multiply, _)
+                if classes.into_iter().any(is_value)
+                    && classes.into_iter().all(|class| is_value(class) || class == types::int()) =>
+            {
+                self.attempt_operation(operation, Known::ANYTHING)
+            }
+            (Binary::And | Binary::Or | Binary::Xor | Binary::Subtract, _) if classes.into_iter().all(is_set) => {
+                (0..2).try_for_each(|depth| self.guard_plain(depth))?;
+                let memory = if in_place { Memory::TABLES } else { Memory::NONE };
+                self.attempt_writing(operation, Known::of(classes[0]), memory)
+            }
+            (Binary::Add, [left, right])
+                if left == types::bytearray() && (right == left || right == types::bytes()) =>
+            {
+                let memory = if in_place { Memory::BUFFER | Memory::BUFFER_SHAPE } else { Memory::NONE };
+                self.attempt_writing(operation, Known::of(left), memory)
+            }
             _ if classes.iter().all(|class| class.is_leaf()) => {
                 let is_int = classes == [types::int(); 2] && op != Binary::Divide && op != Binary::Power;
                 self.attempt_operation(operation, if is_int { Known::of(types::int()) } else { Known::LEAF })
@@ -175,7 +199,12 @@ impl Builder<'_> {
     }
 
     fn compare(&mut self, op: Comparison, to_bool: bool) -> Option<()> {
-        let classes = [self.class(1)?, self.class(0)?];
+        let is_equality = matches!(op, Comparison::Equal | Comparison::NotEqual);
+        let Some(classes) = self.class(1).zip(self.class(0)).map(<[Type; 2]>::from) else {
+            return is_equality
+                .then(|| self.equal_objects())?
+                .and_then(|flag| self.answer(op == Comparison::NotEqual, flag));
+        };
         if classes.iter().any(|&class| arrays::scalar_element(class).is_some()) {
             return self.scalar_comparison(op, to_bool);
         }
@@ -183,22 +212,36 @@ impl Builder<'_> {
         if let Some(flag) = flag {
             return self.give(2, Val::Bool(flag));
         }
-        let is_equality = matches!(op, Comparison::Equal | Comparison::NotEqual);
         let by_identity = |class: Type| class.compares_by_identity();
         let flag = if is_equality
             && classes.into_iter().any(by_identity)
-            && classes.into_iter().all(|class| by_identity(class) || class.is_leaf())
+            && classes.into_iter().all(|class| by_identity(class) || class.compares_within_kind())
         {
             self.identical()?
-        } else if is_equality && classes == [types::tuple(); 2] && !self.is_wary() {
+        } else if is_equality && classes[0].is_never_equal_to(classes[1]) {
+            self.flag(false)
+        } else if is_equality && classes.into_iter().all(|class| class.compares_as(types::tuple())) && !self.is_wary() {
             self.equal_tuples()?
+        } else if is_equality && classes == [types::list(); 2] && self.site().distrust.get() == 0 {
+            self.equal_objects()?
         } else if classes == [types::tuple(); 2] && !is_equality && self.site().distrust.get() == 0 {
             return self.order_tuples(op);
         } else {
-            (0..2).try_for_each(|depth| self.guard_plain(depth))?;
+            (0..2).filter(|&depth| !is_value(classes[1 - depth])).try_for_each(|depth| self.guard_plain(depth))?;
             return self.attempt_operation(Operation::Compare(op, to_bool), Known::LEAF);
         };
         self.answer(op == Comparison::NotEqual, flag)
+    }
+
+    /// Asks a helper about the top `count` entries, of any types, and exits if it cannot tell.
+    pub(super) fn ask(&mut self, helper: Callee, count: usize) -> Option<Value> {
+        let args = (!self.is_wary()).then(|| self.objects(count))?;
+        let answer = self.call(helper.reading(Memory::LISTS | Memory::TABLE_SHAPE | Memory::SLOW), &args);
+        Some(self.decided(answer))
+    }
+
+    pub(super) fn equal_objects(&mut self) -> Option<Value> {
+        self.ask(helper!(plain::equal, Word), 2)
     }
 
     /// Whether the top two entries are one object.
@@ -247,22 +290,27 @@ impl Builder<'_> {
 
     /// The truth of the operand at `depth`.
     pub(super) fn truth(&mut self, depth: usize) -> Option<Value> {
-        let class = self.class(depth)?;
+        let Some(class) = self.class(depth) else {
+            return (depth == 0).then(|| self.ask(helper!(plain::truth, Word), 1))?;
+        };
         match self.peek(depth) {
             Val::Bool(flag) => Some(flag),
             _ if class == types::none() => Some(self.flag(false)),
             _ if class.is_always_true() => Some(self.flag(true)),
             _ if let Some(flag) = self.is_nonzero_number(depth) => Some(flag),
-            _ if class.lookup(backedge_runtime::name!(c"__bool__")).is_none() => {
-                self.len(depth).map(|len| self.is_nonzero(len.raw))
+            Val::Object(int, _) if class == types::int() => {
+                let tag = self.load_word(int, INT_TAG, Memory::NONE);
+                Some(self.has_bits(tag, -1 << TAG_COUNT_SHIFT))
             }
+            _ if class.is_leaf() && class != types::str() && depth == 0 => self.ask(helper!(plain::truth, Word), 1),
+            _ if class.lookup(name!(c"__bool__")).is_none() => self.len(depth).map(|len| self.is_nonzero(len.raw)),
             _ => None,
         }
     }
 
     fn contains(&mut self) -> Option<Value> {
         let class = self.class(0)?;
-        let inherits = |base| class.inherits(base, backedge_runtime::name!(c"__contains__"));
+        let inherits = |base| class.inherits(base, name!(c"__contains__"));
         if inherits(types::dict()) || class == types::set() || class == types::frozenset() {
             let found = self.find(0, 1, !inherits(types::dict()))?;
             Some(self.is_nonzero(found))
@@ -271,18 +319,22 @@ impl Builder<'_> {
         {
             Some(flag)
         } else {
-            [types::list(), types::tuple(), types::str()].contains(&class).then(|| self.sequence_contains())?
+            [types::list(), types::tuple(), types::str(), types::bytes()]
+                .contains(&class)
+                .then(|| self.sequence_contains())?
         }
     }
 
     fn item(&mut self, storing: bool) -> Option<()> {
         let class = self.class(1)?;
-        let name =
-            if storing { backedge_runtime::name!(c"__setitem__") } else { backedge_runtime::name!(c"__getitem__") };
+        let name = if storing { name!(c"__setitem__") } else { name!(c"__getitem__") };
         if class.inherits(types::dict(), name) {
             return if storing { self.store_in_dict(1, 0, 2, 3) } else { self.load_from_dict(class) };
         }
-        if class == types::bytearray() || arrays::family(class).is_some() {
+        let copies_part = class == types::bytearray() && self.is_class(0, types::slice());
+        if !storing && (copies_part || class.is_deque() && self.is_class(0, types::int())) {
+            return self.guard_plain(0).and_then(|()| self.attempt_operation(Operation::LoadItem, Known::ANYTHING));
+        } else if class == types::bytearray() || arrays::family(class).is_some() {
             return self.array_item(class, storing);
         }
         if self.site().raised.get() > 0 && self.site().distrust.get() > 0 {
@@ -294,23 +346,5 @@ impl Builder<'_> {
             _ if storing => class.inherits(types::list(), name).then(|| self.store_in_list())?,
             _ => self.load_from_sequence(class),
         }
-    }
-
-    /// Exits unless the operand at `depth` is a leaf, or a list or tuple of leaves.
-    pub(super) fn guard_plain(&mut self, depth: usize) -> Option<()> {
-        let val = self.peek(depth);
-        if self.is_leaf(depth)
-            || self.fields_of(val, &Kind::Tuple).is_some_and(|items| items.iter().all(|item| item.is_leaf()))
-        {
-            return Some(());
-        }
-        (self.site().distrust.get() == 0
-            && (self.is_class(depth, types::list()) || self.is_class(depth, types::tuple())))
-        .then_some(())?;
-        let object = self.object_at(depth);
-        let is_plain = self
-            .call(helper!(backedge_runtime::sequences::is_plain, Word).reading(crate::ir::Memory::LISTS), &[object]);
-        self.guard_differs(is_plain, 0, Reason::Type);
-        Some(())
     }
 }

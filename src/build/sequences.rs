@@ -1,7 +1,7 @@
 //! Lists and tuples, and what all sequences share: lengths, indices and slices.
 
 use backedge_runtime::layout::*;
-use backedge_runtime::{Object, Type, api, arrays, name, numbers, sequences, types};
+use backedge_runtime::{Object, Type, api, arrays, name, numbers, plain, sequences, types};
 
 use super::Builder;
 use super::heap::Location;
@@ -199,16 +199,16 @@ impl Builder<'_> {
 
     /// Appends the top of the stack to the list at `depth`.
     pub(super) fn append(&mut self, depth: usize) -> Option<()> {
-        let (list, item) = (self.object_at(depth), self.stored_object(0));
+        let list = self.object_at(depth);
+        self.checked(Op::Reserve, &[list], Reason::Raised);
+        let item = self.stored_object(0);
         self.emit(Op::Append, &[list, item]);
         Some(())
     }
 
     /// Extends the list at `depth` by the top of the stack, if that runs no code.
     pub(super) fn extend(&mut self, depth: usize) -> Option<()> {
-        self.class(0).filter(|class| {
-            [types::list(), types::tuple(), types::str(), types::range(), types::set()].contains(class)
-        })?;
+        self.class(0).filter(|&class| super::quiet::has_items(class))?;
         let args = [self.object_at(depth), self.object_at(0)];
         self.attempt(helper!(api::_PyList_Extend, Object).writing(Memory::LIST_SHAPE), &args).map(drop)
     }
@@ -241,7 +241,7 @@ impl Builder<'_> {
         (is_sequence && self.is_class(width, types::list()) && self.site().distrust.get() == 0).then_some(())?;
         let [start, stop] = if width == 1 { self.constant_bounds()? } else { self.operand_bounds()? };
         let args = [self.object_at(width), start, stop, self.object_at(width + 1)];
-        self.attempt(helper!(sequences::store_slice, Word).writing(Memory::LISTS), &args)?;
+        self.checked(Op::Call(helper!(sequences::store_slice, Word).writing(Memory::LISTS)), &args, Reason::Type);
         self.done(width + 2)
     }
 
@@ -271,7 +271,7 @@ impl Builder<'_> {
             return self.take_slice(class, 1, bounds);
         }
         let object = self.object_at(0);
-        let is_plain = self.call(helper!(sequences::is_plain, Word).reading(Memory::NONE), &[object]);
+        let is_plain = self.call(helper!(plain::is_plain, Word).reading(Memory::NONE), &[object]);
         self.guard_differs(is_plain, 0, Reason::Type);
         self.attempt_operation(Operation::LoadItem, Known::of(class))
     }
@@ -300,8 +300,8 @@ impl Builder<'_> {
     }
 
     /// The answer of a helper that gives 0, 1, or 2 if it cannot tell.
-    fn decided(&mut self, answer: Value) -> Value {
-        self.guard_differs(answer, 2, Reason::Key);
+    pub(super) fn decided(&mut self, answer: Value) -> Value {
+        self.guard_differs(answer, plain::UNDECIDED as i64, Reason::Key);
         self.is_nonzero(answer)
     }
 
@@ -316,11 +316,10 @@ impl Builder<'_> {
                 return found;
             }
         }
-        (!self.is_wary()
-            && class.is_none_or(|class| class.is_leaf() || class.compares_by_identity() || class == types::tuple()))
-        .then_some(())?;
+        (!self.is_wary() && class.is_none_or(|class| class.compares_within_kind() || class.compares_by_identity()))
+            .then_some(())?;
         let args = [self.object_at(0), self.object_at(1)];
-        let answer = self.call(helper!(sequences::contains, Word).reading(Memory::LISTS | Memory::SLOW), &args);
+        let answer = self.call(helper!(plain::contains, Word).reading(Memory::LISTS | Memory::SLOW), &args);
         Some(self.decided(answer))
     }
 
@@ -346,9 +345,7 @@ impl Builder<'_> {
                 self.compare_ints(Comparison::Equal, left, right).map(|this| self.and(all, this))
             });
         }
-        let args = self.objects(2);
-        let answer = self.call(helper!(sequences::equal, Word).reading(Memory::SLOW), &args);
-        Some(self.decided(answer))
+        self.equal_objects()
     }
 
     /// The helper gives up on a NaN, so that the order is total.
@@ -361,37 +358,5 @@ impl Builder<'_> {
         let is_less = self.decided(answer);
         let flag = self.invert_if(matches!(op, Comparison::LessOrEqual | Comparison::GreaterOrEqual), is_less);
         self.give(2, Val::Bool(flag))
-    }
-
-    pub(super) fn unpack(&mut self, count: usize) -> Option<()> {
-        let (class, sequence) = (self.class(0)?, self.peek(0));
-        let named =
-            self.fields_of(sequence, &Kind::NamedTuple).filter(|_| class.inherits(types::tuple(), name!(c"__iter__")));
-        let items = match named.map(|fields| fields[1..].into()).or_else(|| self.items_of(sequence)) {
-            Some(items) => Some(items).filter(|items| items.len() == count)?,
-            None => {
-                let is_list = class == types::list();
-                (is_list || class.inherits(types::tuple(), name!(c"__iter__"))).then_some(())?;
-                let sequence = self.object(sequence);
-                let len = self.size(sequence, if is_list { Memory::LIST_SHAPE } else { Memory::NONE });
-                let fits = self.equals(len.raw, count as i64);
-                let differs = self.not(fits);
-                self.unless_raising(differs, Some(api::PyExc_ValueError), Reason::Index);
-                let item = |index: usize| {
-                    let class = self
-                        .site()
-                        .operand(index + 1)
-                        .and_then(|observed| observed.only_type())
-                        .filter(|_| !self.is_wary());
-                    let index = self.int_constant(index as i128);
-                    let slot = if is_list { self.list_slot(sequence, index) } else { self.tuple_slot(sequence, index) };
-                    self.fetch_as(slot, class)
-                };
-                (0..count).map(item).collect()
-            }
-        };
-        self.discard(1);
-        items.into_iter().rev().for_each(|item| self.push(item));
-        self.done(0)
     }
 }

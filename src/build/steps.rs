@@ -8,7 +8,7 @@ use super::tables::value_slot;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode};
 use crate::code::Link;
-use crate::code::prelude::Routine;
+use crate::code::prelude::{Routine, WIDEST_STRICT_ZIP, WIDEST_ZIP};
 use crate::interp;
 use crate::ir::{Callee, IntOp, Kind, Memory, Reason, Rep, Value, Width};
 use backedge_runtime::layout::*;
@@ -61,6 +61,52 @@ impl Builder<'_> {
     /// Gives the innermost frame, which is at a step, its item.
     pub(super) fn stepped(&mut self, item: Val) -> Option<()> {
         self.give(usize::from(self.state.top().instruction().op == Bytecode::Next), item)
+    }
+
+    /// Whether the step in this frame is that of a loop which unpacks its tuple into variables that
+    /// it never otherwise changes. They then keep the items alive until after the next step.
+    pub(super) fn holds_items_anyway(&self, depth: usize) -> bool {
+        let (bytecode, header) = (&self.state.frames[depth].code.bytecode, self.state.frames[depth].pc);
+        let (Some(found), Bytecode::Unpack { before, after: None }) =
+            (bytecode.loop_at(header), bytecode[header + 1].op)
+        else {
+            return false;
+        };
+        let targets = header + 2..header + 2 + before;
+        let is_kept = |target| {
+            let Bytecode::Store(local) = bytecode[target].op else { return false };
+            let changes =
+                |pc| matches!(bytecode[pc].op, Bytecode::Store(other) | Bytecode::Delete(other) if other == local);
+            !(header..=found.latch).any(|pc| pc != target && changes(pc))
+        };
+        targets.into_iter().all(is_kept)
+    }
+
+    /// Exits if the death of an item in this tuple could be seen. CPython's own `enumerate`, `zip` and
+    /// `items` keep their last tuple for reuse, and so those items alive.
+    pub(super) fn guard_unobserved(&mut self, tuple: Val) {
+        for item in self.fields_of(tuple, &Kind::Tuple).unwrap_or_default() {
+            let class = self.sure_class(item);
+            match item.reference() {
+                Some((object, false)) if class.is_none_or(Type::may_be_observed) => {
+                    let is_unboxed = if matches!(item, Val::Number(_)) {
+                        self.same(object, self.common.unboxed)
+                    } else {
+                        self.flag(false)
+                    };
+                    let object = self.select(is_unboxed, self.common.none, object);
+                    let class = self.load_word(object, OBJECT_TYPE, Memory::SLOW);
+                    let [finalizer, offset] =
+                        [TYPE_FINALIZER, TYPE_WEAK_LIST].map(|field| self.load_word(class, field, Memory::SLOW));
+                    let place = self.int_op(IntOp::Add, object, offset);
+                    let (has_list, list) = (self.is_nonzero(offset), self.load_word(place, 0, Memory::SLOW));
+                    let list = self.select(has_list, list, self.common.zero);
+                    let either = self.int_op(IntOp::Or, finalizer, list);
+                    self.guard_equals(either, 0, Reason::Type);
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Tells it that its iterator has ended, by returning this if it is a generator.
@@ -213,7 +259,11 @@ impl Builder<'_> {
         );
         let item = if class == types::dict_item_iterator() {
             let pair = [self.fetch_as(key, None), self.fetch_as(value, None)];
-            self.new_tuple(&pair)
+            let pair = self.new_tuple(&pair);
+            if !self.holds_items_anyway(self.depth()) {
+                self.guard_unobserved(pair);
+            }
+            pair
         } else {
             self.fetch_result(if class == types::dict_value_iterator() { value } else { key })
         };
@@ -271,7 +321,7 @@ impl Builder<'_> {
         (position, entry(self, position))
     }
 
-    /// Steps an iterator of C that runs no Python code, and that fails the same way if asked again.
+    /// Steps an iterator of C that runs no Python code.
     fn step_quietly(&mut self, iterator: Val, class: Type) -> Option<()> {
         let (next, iterator) =
             (class.iternext().filter(|_| !self.often_fails() && self.can_end())?, self.object(iterator));
@@ -283,7 +333,8 @@ impl Builder<'_> {
         let has_more = self.not(is_over);
         self.end_unless(has_more, |builder| {
             let raised = builder.load_word(builder.common.thread, THREAD_RAISED, Memory::SCRATCH);
-            builder.guard_equals(raised, 0, Reason::Raised);
+            let has_raised = builder.is_nonzero(raised);
+            builder.split(has_raised, [true, false], Self::raised);
         });
         self.finish_step(Some(Val::Object(item, Known::ANYTHING)))
     }
@@ -304,17 +355,26 @@ impl Builder<'_> {
                 .and_then(|(width, routine)| Some((width, routine, self.site().known_routine(routine)?)))
         };
         let (width, routine, code) =
-            (1..=4).filter(|&width| known_width.is_none_or(|known| known == width)).find_map(routine)?;
+            (1..=WIDEST_ZIP).filter(|&width| known_width.is_none_or(|known| known == width)).find_map(routine)?;
         if let Some((sources, strict)) = sources {
             if known_width.is_none() {
                 let sources = self.object(sources);
                 let len = self.size(sources, Memory::NONE);
                 self.guard_equals(len.raw, width as i64, Reason::Type);
             }
-            if width > if class == types::zip() { 2 } else { 1 } {
+            if width > if class == types::zip() { WIDEST_STRICT_ZIP } else { 1 } {
                 let strict = self.int_field(iterator, strict)?;
                 self.guard_within(strict, Range(0, 0), Reason::Value);
             }
+        } else if class == types::reversed() {
+            let sequence = self.source(iterator, records::SEQUENCE)?;
+            let sequence = self.object(sequence);
+            let is_simple = [types::tuple(), types::str(), types::bytes()]
+                .into_iter()
+                .try_fold(self.flag(false), |any, class| {
+                    self.has_class(sequence, class).map(|this| self.or(any, this))
+                })?;
+            self.guard(is_simple, true, Reason::Type);
         } else if class == types::enumerate() {
             let index = self.int_field(iterator, records::INDEX)?;
             self.guard_within(index, Range(i128::MIN, 1 << 62), Reason::Overflow);

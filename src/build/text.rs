@@ -9,7 +9,7 @@ use super::Builder;
 use super::state::Slot;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode, Operation};
-use crate::ir::{Consumes, IntOp, Kind, Memory, Op, Reason, Value, Width};
+use crate::ir::{Consumes, IntOp, Kind, Memory, Reason, Value, Width};
 
 pub const CODE_POINTS: Range = Range(0, 0x10ffff);
 
@@ -174,8 +174,9 @@ impl Builder<'_> {
         self.take(at, false);
         self.state.set(at, Slot::Dirty(self.none()));
         let args = self.objects(2);
-        let result = self.emit(Op::Call(helper!(text::append, Object).consuming(Consumes::Operand(0))), &args);
-        self.give(2, Val::Object(result, Known::of(types::str())))?;
+        self.discard(2);
+        let result = self.raising(helper!(text::append, Object).consuming(Consumes::Operand(0)), &args);
+        self.give(0, Val::Object(result, Known::of(types::str())))?;
         // Nothing may exit before the store, so that is built at once.
         let result = self.pop();
         self.state.set(at, Slot::Dirty(result));

@@ -202,7 +202,7 @@ impl Builder<'_> {
                     let mut order: SmallVec<[usize; 8]> = (0..fields.len()).collect();
                     match kind {
                         Kind::Instance(offsets) => order.sort_by_key(|&index| -offsets[index]),
-                        Kind::Record(_) => order.reverse(),
+                        Kind::Record(_) | Kind::Keywords(_) => order.reverse(),
                         _ => {}
                     }
                     self.state.pending.dropped.extend(order.into_iter().map(|index| fields[index]));

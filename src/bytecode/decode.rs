@@ -154,6 +154,7 @@ fn translate(code: CodeObject, opcode: &'static str, argument: u32, next: u32) -
         "RERAISE" => Op::Reraise(argument),
         "PUSH_EXC_INFO" => return Some(smallvec![Op::Operation(Operation::BeginHandling), Op::Swap(1)]),
         "CALL" | "CALL_KW" => Op::Call { count: argument, keywords: opcode == "CALL_KW" },
+        "DICT_MERGE" if argument == 1 => Op::MergeKeywords,
         "CALL_FUNCTION_EX" => Op::CallUnpacked,
         "LOAD_ATTR" if flag => Op::LoadMethod(name(1)?),
         "LOAD_SPECIAL" if argument < 2 => Op::LoadSpecial(if flag { name!(c"__exit__") } else { name!(c"__enter__") }),

@@ -76,6 +76,8 @@ pub enum Op {
         keywords: bool,
     },
     CallUnpacked,
+    /// Merges the mapping on top into the dict of keywords under it.
+    MergeKeywords,
     /// Replaces an object with a callable and its receiver or null.
     LoadMethod(Object),
     /// The same, for a method of a `with` statement.
@@ -191,6 +193,15 @@ impl Bytecode {
         self[pc].handler.is_some_and(|handler| {
             self[handler.target].op != Op::Operation(Operation::Intrinsic(INTRINSIC_STOPITERATION_ERROR))
         })
+    }
+
+    /// Whether all that it yields are displays of two items.
+    pub fn yields_pairs(&self) -> bool {
+        let is_fine = |pair: &[Instruction]| {
+            !matches!(pair[1].op, Op::Yield { .. })
+                || !pair[1].is_label && pair[0].op == Op::Operation(Operation::BuildTuple(2))
+        };
+        self.instructions.windows(2).all(is_fine)
     }
 
     pub fn loop_at(&self, header: Pc) -> Option<&Loop> {

@@ -46,6 +46,10 @@ impl Binary {
     pub fn stem(self) -> &'static str {
         Self::ALL[self as usize].2
     }
+
+    pub fn named(stem: &str) -> Option<Self> {
+        Self::ALL.iter().find(|known| known.2 == stem).map(|known| known.0)
+    }
 }
 
 /// The operators of `COMPARE_OP`, in CPython's order.

@@ -52,7 +52,7 @@ impl Dependents {
     pub fn invalidate(&self) {
         for validity in self.0.take().iter().filter_map(Weak::upgrade) {
             validity.0.set(Validity::BROKEN);
- validity.1.iter().for_each(|linkage| linkage.close());
+            validity.1.iter().for_each(|linkage| linkage.close());
         }
     }
 }

@@ -21,7 +21,7 @@ pub use linkage::{Linkage, Passed};
 pub use namespace::Namespace;
 use prelude::Routine;
 pub use profile::{Detail, Observed, Seen, Site, changes};
-pub use special::{Link, Special};
+pub use special::{Link, Special, remaining_methods};
 
 /// Code with more instructions than this stays in CPython.
 pub const MAX_INSTRUCTIONS: usize = 50_000;
@@ -183,12 +183,12 @@ impl Code {
             is_exposed: Cell::new(false),
             calls: heat(object, routine.is_some(), 0),
             resumptions: Cell::new(0),
-nesting: Cell::new((0, 0)),
+            nesting: Cell::new((0, 0)),
             has_native_entry: Cell::new(false),
             has_long_loop: Cell::new(false),
             is_unprofitable: Cell::new(false),
             linkage: Rc::default(),
-dependents: Rc::default(),
+            dependents: Rc::default(),
         }))
     }
 
@@ -277,3 +277,8 @@ dependents: Rc::default(),
         self.sites.iter().for_each(Site::retire);
     }
 }
+impl Code {
+    pub fn visible_line(&self, pc: Pc) -> u32 {
+        self.caller.get().and_then(|(c, pc)| Some(c.upgrade()?.visible_line(*pc))).unwrap_or(self.line(pc))
+    }
+} // DBG

@@ -5,10 +5,12 @@ else here: `x.iterator` is `iter(x)`, `x.step` is `next(x)`, `for item in x.as_i
 to `iter`, and any other is a field of a C struct, from `runtime/src/records.rs`.
 """
 
+from builtins import next as builtin_next
 from builtins import sum as builtin_sum
 from typing import Any
 
 missing = object()
+sort_by: Any  # From `runtime/src/sorting.rs`.
 
 
 def enumerate_next(self: Any) -> Any:
@@ -33,12 +35,34 @@ def zip2_next(self: Any) -> Any:
 
 def zip3_next(self: Any) -> Any:
     first, second, third = self.zip_sources
-    return first.step, second.step, third.step
+    if not self.zip_strict:
+        return first.step, second.step, third.step
+    for left in first.as_is:
+        for middle in second.as_is:
+            for right in third.as_is:
+                return left, middle, right
+            raise ValueError("zip() argument 3 is shorter than arguments 1-2")
+        raise ValueError("zip() argument 2 is shorter than argument 1")
+    for _ in second.as_is:
+        raise ValueError("zip() argument 2 is longer than argument 1")
+    for _ in third.as_is:
+        raise ValueError("zip() argument 3 is longer than arguments 1-2")
+    raise StopIteration
 
 
 def zip4_next(self: Any) -> Any:
     first, second, third, fourth = self.zip_sources
     return first.step, second.step, third.step, fourth.step
+
+
+def zip5_next(self: Any) -> Any:
+    first, second, third, fourth, fifth = self.zip_sources
+    return first.step, second.step, third.step, fourth.step, fifth.step
+
+
+def zip6_next(self: Any) -> Any:
+    first, second, third, fourth, fifth, sixth = self.zip_sources
+    return first.step, second.step, third.step, fourth.step, fifth.step, sixth.step
 
 
 def map1_next(self: Any) -> Any:
@@ -83,6 +107,76 @@ def index_next(self: Any) -> Any:
     return item
 
 
+def reversed_next(self: Any) -> Any:
+    index = self.index
+    if index < 0:
+        del self.sequence
+        raise StopIteration
+    self.index = index - 1
+    return self.sequence[index]
+
+
+def chain_next(self: Any) -> Any:
+    active = self.chain_active
+    if active is not None:
+        for item in active.as_is:
+            return item
+        del active
+        del self.chain_active
+    return builtin_next(self)
+
+
+def islice_next(self: Any) -> Any:
+    source, stop = self.islice_source, self.islice_stop
+    if source is None:
+        raise StopIteration
+    while self.islice_count < self.islice_next:
+        source.step  # noqa: B018
+        self.islice_count += 1
+    if stop != -1 and self.islice_count >= stop:
+        raise StopIteration
+    item = source.step
+    self.islice_count += 1
+    following = self.islice_next + self.islice_stride
+    self.islice_next = stop if following > (2**63 - 1 if stop == -1 else stop) else following
+    return item
+
+
+def count_next(self: Any) -> Any:
+    index = self.index
+    if index == 2**63 - 1:
+        return builtin_next(self)
+    self.index = index + 1
+    return index
+
+
+def unpack(items: Any, count: int) -> Any:
+    items, taken = items.iterator, 0
+    for first in items.as_is:
+        taken = 1
+        for second in items.as_is:
+            taken = 2
+            for third in items.as_is:
+                if count == 2:
+                    raise ValueError("too many values to unpack (expected 2)")
+                taken = 3
+                for fourth in items.as_is:
+                    if count == 4:
+                        for _ in items.as_is:
+                            break
+                        else:
+                            return first, second, third, fourth
+                    raise ValueError(f"too many values to unpack (expected {count})")
+                if count == 3:
+                    return first, second, third
+                break
+            if count == 2:
+                return first, second
+            break
+        break
+    raise ValueError(f"not enough values to unpack (expected {count}, got {taken})")
+
+
 def next_item(items: Any) -> Any:
     return items.step
 
@@ -93,19 +187,19 @@ def next_or_default(items: Any, default: Any) -> Any:
     return default
 
 
-def sum_items(items: Any) -> Any:
+def sum_items(items: Any, total: Any) -> Any:
     items = items.iterator
-    total: Any = 0
-    for item in items.as_is:
-        total = total + item
-        if type(item) is not int and type(item) is not bool:
-            break
-        # Past a C long, CPython leaves its fast paths for good, and compensates nothing.
-        if not (-(2**63) <= item < 2**63 and -(2**63) <= total < 2**63):
-            break
-    else:
-        return total
-    del item
+    if type(total) is int and -(2**63) <= total < 2**63:
+        for item in items.as_is:
+            total = total + item
+            if type(item) is not int and type(item) is not bool:
+                break
+            # Past a C long, CPython leaves its fast paths for good, and compensates nothing.
+            if not (-(2**63) <= item < 2**63 and -(2**63) <= total < 2**63):
+                break
+        else:
+            return total
+        del item
     if type(total) is float:
         error = 0.0
         for item in items.as_is:
@@ -180,4 +274,25 @@ def set_items(items: Any) -> Any:
     for item in items:
         result.add(item)
         del item
+    return result
+
+
+def dict_items(items: Any) -> Any:
+    result = {}
+    for key, value in items:
+        result[key] = value
+        del value, key
+    return result
+
+
+def sorted_items(items: Any, key: Any, reverse: bool) -> Any:
+    result = []
+    for item in items:
+        result.append(item)
+    keys = result
+    if key is not None:
+        keys = []
+        for item in result:
+            keys.append(key(item))
+    sort_by(result, keys, reverse)
     return result

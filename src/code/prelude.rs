@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use backedge_runtime::code::{self, CodeObject, Definition};
 use backedge_runtime::records::{self, Field};
-use backedge_runtime::{Global, Object, Type, api, name, types};
+use backedge_runtime::{Global, Object, Type, api, name, sorting, types};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Code, Detail, Namespace, Seen};
@@ -19,17 +19,19 @@ pub struct Routine {
     name: &'static str,
     /// The field of its first argument that is cleared when StopIteration comes out of it.
     pub cleared_at_end: Option<Field>,
-    /// Whether an IndexError counts as a StopIteration.
+    /// Whether an IndexError counts as a StopIteration, and whether any exception clears the field.
     pub ends_on_index_error: bool,
+    pub is_cleared_by_errors: bool,
     function: Global<OnceCell<Option<Object>>>,
 }
 
 macro_rules! routines {
-    ($($constant:ident = $name:literal $(, clears $field:expr, $index_error:literal)?;)*) => {
+    ($($constant:ident = $name:literal $(, clears $field:expr, $index_error:literal, $any_error:literal)?;)*) => {
         $(static $constant: Routine = Routine {
             name: $name,
             cleared_at_end: [$(Some($field),)? None][0],
             ends_on_index_error: false $(|| $index_error)?,
+            is_cleared_by_errors: false $(|| $any_error)?,
             function: Global::new(OnceCell::new()),
         };)*
     };
@@ -37,9 +39,13 @@ macro_rules! routines {
 
 routines! {
     ENUMERATE = "enumerate_next"; ZIP2 = "zip2_next"; ZIP3 = "zip3_next"; ZIP4 = "zip4_next";
+    ZIP5 = "zip5_next"; ZIP6 = "zip6_next";
     MAP1 = "map1_next"; MAP2 = "map2_next"; FILTER = "filter_next";
-    CALLABLE = "callable_next", clears records::FUNCTION, false;
-    INDEX = "index_next", clears records::SEQUENCE, true;
+    CALLABLE = "callable_next", clears records::FUNCTION, false, false;
+    INDEX = "index_next", clears records::SEQUENCE, true, false;
+    ISLICE = "islice_next", clears records::ISLICE_SOURCE, false, true;
+    CHAIN = "chain_next"; COUNT = "count_next"; REVERSED = "reversed_next";
+    UNPACK = "unpack"; DICT = "dict_items"; SORTED = "sorted_items";
     NEXT = "next_item"; NEXT_OR_DEFAULT = "next_or_default";
     SUM = "sum_items"; EXTREME = "extreme"; ANY = "any_item"; ALL = "all_items"; COLLECT = "collect"; SET = "set_items";
 }
@@ -65,6 +71,8 @@ pub(super) fn global(name: Object) -> Option<Object> {
         "abs" => code::builtin(c"abs")?,
         "issubclass" => code::builtin(c"issubclass")?,
         "builtin_sum" => code::builtin(c"sum")?,
+        "builtin_next" => code::builtin(c"next")?,
+        "sort_by" => sorting::function()?,
         "StopIteration" => api::PyExc_StopIteration,
         "ValueError" => api::PyExc_ValueError,
         _ => return None,
@@ -82,6 +90,11 @@ impl Routine {
         })
     }
 
+    /// Whether the iterator that it steps keeps its last tuple.
+    pub fn reuses_result(&self) -> bool {
+        self.name.starts_with("zip") || self.name.starts_with("enumerate")
+    }
+
     pub(super) fn instantiate(&'static self, depth: u8) -> Option<Rc<Code>> {
         let function = self.function().filter(|_| depth < MAX_NESTING)?;
         let globals = Namespace::of(namespace()?.0)?;
@@ -89,24 +102,39 @@ impl Routine {
     }
 
     /// The routine that steps an iterator of this type over `width` sources, which is not strict
-    /// unless it is a zip of two.
+    /// unless it is a zip of two or three.
     pub fn stepping(class: Type, width: usize) -> Option<&'static Self> {
-        let candidates = [
-            (types::enumerate(), 1, &ENUMERATE),
-            (types::zip(), 2, &ZIP2),
-            (types::zip(), 3, &ZIP3),
-            (types::zip(), 4, &ZIP4),
-            (types::map(), 1, &MAP1),
-            (types::map(), 2, &MAP2),
-            (types::filter(), 1, &FILTER),
-            (types::callable_iterator(), 1, &CALLABLE),
-            (types::index_iterator(), 1, &INDEX),
+        if !class.is_permanent() {
+            return records::itertool(class).map(|index| [&CHAIN, &ISLICE, &COUNT][index]);
+        }
+        let candidates: [(_, &[_]); 7] = [
+            (types::enumerate(), &[Some(&ENUMERATE)]),
+            (types::zip(), &[None, Some(&ZIP2), Some(&ZIP3), Some(&ZIP4), Some(&ZIP5), Some(&ZIP6)]),
+            (types::map(), &[Some(&MAP1), Some(&MAP2)]),
+            (types::filter(), &[Some(&FILTER)]),
+            (types::reversed(), &[Some(&REVERSED)]),
+            (types::callable_iterator(), &[Some(&CALLABLE)]),
+            (types::index_iterator(), &[Some(&INDEX)]),
         ];
-        candidates
-            .into_iter()
-            .find(|&(candidate, sources, _)| candidate == class && sources == width)
-            .map(|(_, _, routine)| routine)
+        *candidates.into_iter().find(|&(candidate, _)| candidate == class)?.1.get(width.checked_sub(1)?)?
     }
+
+    /// The routine that makes a tuple of an iterator of this type, for this many targets.
+    pub fn unpacking(class: Type, count: usize) -> Option<&'static Self> {
+        (is_lazy(class) && class.is_permanent() && (2..=4).contains(&count)).then_some(&UNPACK)
+    }
+}
+
+/// The most sources that a `zip` of the prelude has, and the most that a strict one has.
+pub const WIDEST_ZIP: usize = 6;
+pub const WIDEST_STRICT_ZIP: usize = 3;
+
+/// Whether iterating over an instance is likely to run Python code, which could be inlined.
+fn is_lazy(class: Type) -> bool {
+    class == types::generator()
+        || class == types::map()
+        || class == types::filter()
+        || class.python_method(name!(c"__next__")).is_some()
 }
 
 /// An argument of a routine.
@@ -138,18 +166,27 @@ impl Replacement {
             Detail::Builtin(definition, origin) if callable.class.is(types::builtin()) == (&**origin == "builtins") => {
                 (origin, definition.name())
             }
-            Detail::Class(class) if class.is(types::list()) || class.is(types::tuple()) => ("builtins", "sorted"),
+            Detail::Class(class) if class.is(types::list()) || class.is(types::tuple()) => ("builtins", "list"),
+            Detail::Class(class) if class.is(types::dict()) => ("builtins", "dict"),
             Detail::Class(class) if class.is(types::set()) => ("builtins", "set"),
             _ => return None,
         };
         let (routine, arguments): (_, SmallVec<_>) = match (origin, name, count - keywords.len(), keywords.len()) {
             ("builtins", "next", 1, 0) => (&NEXT, smallvec![Given(0)]),
             ("builtins", "next", 2, 0) => (&NEXT_OR_DEFAULT, smallvec![Given(0), Given(1)]),
-            ("builtins", "sum", 1, 0) => (&SUM, smallvec![Given(0)]),
+            ("builtins", "sum", 1, 0) => (&SUM, smallvec![Given(0), Fixed(backedge_runtime::numbers::small_int(0))]),
+            ("builtins", "sum", 2, 0) => (&SUM, smallvec![Given(0), Given(1)]),
+            ("builtins", "sum", 1, 1) => (&SUM, smallvec![Given(0), keyword(name!(c"start"))?]),
+            ("builtins", "dict", 1, 0) => (&DICT, smallvec![Given(0)]),
             ("builtins", "any", 1, 0) => (&ANY, smallvec![Given(0)]),
             ("builtins", "all", 1, 0) => (&ALL, smallvec![Given(0)]),
             ("builtins", "set", 1, 0) => (&SET, smallvec![Given(0)]),
-            ("builtins", "sorted", 1, 0) => (&COLLECT, smallvec![Given(0), Callable, none]),
+            ("builtins", "sorted" | "list", 1, 0) => (&COLLECT, smallvec![Given(0), Callable, none]),
+            ("builtins", "sorted", 1, named) => {
+                let (key, reverse) = (keyword(name!(c"key")), keyword(name!(c"reverse")));
+                (named == key.iter().chain(&reverse).count()).then_some(())?;
+                (&SORTED, smallvec![Given(0), key.unwrap_or(none), reverse.unwrap_or(Fixed(Object::bool(false)))])
+            }
             ("str", "join", 2, 0) => (&COLLECT, smallvec![Given(1), Callable, Given(0)]),
             ("builtins", "min" | "max", 1, named) => {
                 let (default, key) = (keyword(name!(c"default")), keyword(name!(c"key")));
@@ -170,19 +207,34 @@ impl Replacement {
         Some(Self { routine, arguments })
     }
 
-    /// Whether the replacement is exact for an iterable of this type, and could be faster.
-    pub fn suits(&self, iterable: Type) -> bool {
-        let is_next = std::ptr::eq(self.routine, &NEXT) || std::ptr::eq(self.routine, &NEXT_OR_DEFAULT);
-        let is_keyed = std::ptr::eq(self.routine, &EXTREME) && matches!(self.arguments[2], Argument::Given(_));
-        let is_summed_view = std::ptr::eq(self.routine, &SUM) && iterable == types::dict_values();
-        let adapter = iterable == types::map() || iterable == types::filter() || is_summed_view;
-        iterable == types::generator()
-            || adapter
-            || is_next
-                && (records::is_builtin_iterator(iterable) && iterable.iterates_itself()
-                    || iterable.python_method(name!(c"__next__")).is_some())
-            || is_keyed
-                && [types::list(), types::tuple(), types::range(), types::dict(), types::set()].contains(&iterable)
+    /// Whether the replacement is exact, and could be faster. `class` gives the type of an argument
+    /// of the call, and `gives_pairs` whether the items of the iterable are sure to be tuples of two.
+    pub fn suits(&self, mut class: impl FnMut(usize) -> Option<Type>, gives_pairs: impl FnOnce() -> bool) -> bool {
+        let is = |routine| std::ptr::eq(self.routine, routine);
+        let mut given =
+            |index: usize| if let Argument::Given(index) = self.arguments[index] { Some(class(index)) } else { None };
+        let Some(Some(iterable)) = given(0) else { return false };
+        let containers =
+            [types::list, types::tuple, types::range, types::dict, types::set, types::dict_items, types::dict_values];
+        let is_container = containers.iter().any(|container| container() == iterable);
+        if is(&NEXT) || is(&NEXT_OR_DEFAULT) {
+            is_lazy(iterable)
+                || records::is_builtin_iterator(iterable) && iterable.iterates_itself()
+                || records::itertool(iterable).is_some()
+        } else if is(&DICT) {
+            gives_pairs()
+        } else if is(&SUM) {
+            let starts_simply =
+                given(1).is_none_or(|start| start == Some(types::int()) || start == Some(types::float()));
+            starts_simply && (is_lazy(iterable) || iterable == types::dict_values())
+        } else if is(&SORTED) {
+            given(2).is_none_or(|reverse| reverse == Some(types::bool()))
+                && (is_lazy(iterable) && iterable.is_permanent() || is_container && given(1).is_some())
+        } else {
+            // Where the length is hinted at, `list` asks for the hint.
+            let asks_length = is(&COLLECT) && !iterable.is_permanent();
+            is_lazy(iterable) && !asks_length || is(&EXTREME) && is_container && given(2).is_some()
+        }
     }
 
     /// Whether `callable` could have a replacement at all. This is quick.
@@ -192,7 +244,9 @@ impl Replacement {
             Some(definition) => {
                 matches!(definition.name(), "next" | "sum" | "any" | "all" | "sorted" | "join" | "min" | "max")
             }
-            None => callable == types::list().0 || callable == types::tuple().0 || callable == types::set().0,
+            None => {
+                [types::list(), types::tuple(), types::set(), types::dict()].iter().any(|class| class.0 == callable)
+            }
         }
     }
 }

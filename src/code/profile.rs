@@ -160,6 +160,10 @@ impl Observed {
         }
     }
 
+    pub fn has(&self, class: Type) -> bool {
+        self.cases.iter().any(|seen| seen.class.is(class))
+    }
+
     /// The one type that has been seen, if there is just one.
     pub fn only_type(&self) -> Option<Type> {
         let class = self.cases.first()?.class.get()?;
@@ -186,6 +190,8 @@ pub struct Site {
     routines: RefCell<Vec<Rc<Code>>>,
     /// Whether letting go of an operand has often run a finalizer.
     pub runs_finalizers: Cell<bool>,
+    /// How many arguments a call with `*` last had, if they were few.
+    pub length: Cell<Option<u8>>,
     /// The slots in use in a generator that has been resumed here.
     pub height: Cell<Option<u32>>,
     /// The loop whose header this is, and the region that starts with a call or a resumption here.

@@ -52,7 +52,7 @@ impl Lowering<'_, '_> {
         };
         let exit = &graph.exits[id];
         let handover = Handover {
-saved: saved.len(),
+            saved: saved.len(),
             values: graph.states[exit.state].values.iter().map(source).collect(),
             owned: exit.owned.iter().map(source).collect(),
         };

@@ -279,6 +279,7 @@ impl Lowering<'_, '_> {
             | Op::Put(..)
             | Op::Exchange(..)
             | Op::StoreNumber(..)
+            | Op::Reserve
             | Op::Append
             | Op::Box(_)
             | Op::Unbox(_)

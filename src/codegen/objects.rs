@@ -32,6 +32,7 @@ impl Lowering<'_, '_> {
             Op::StoreNumber(place, cell, kind) => {
                 return Some(self.store_number(args[0], place.offset, cell, kind, args[2], args.get(3).copied()));
             }
+            Op::Reserve => self.reserve(args[0]),
             Op::Append => self.append(args[0], args[1]),
             Op::Box(kind) => return Some(self.box_number(kind, args[0], args.get(1).copied())),
             Op::Unbox(unboxing) => return Some(self.unbox(unboxing, args[0])),
@@ -187,19 +188,25 @@ impl Lowering<'_, '_> {
         self.finish(done, &[]);
     }
 
-    fn append(&mut self, list: clif::Value, item: clif::Value) {
+    fn reserve(&mut self, list: clif::Value) {
         let (full, done) = (self.cold_block(), self.new_block());
+        // The capacity is -1 while the list is being sorted.
         let (len, capacity) = (self.load(list, OBJECT_SIZE), self.load(list, LIST_CAPACITY));
         let has_room = self.b.ins().icmp(IntCC::SignedLessThan, len, capacity);
-        self.divert(has_room, false, full, &[]);
-        let (items, bytes) = (self.load(list, LIST_ITEMS), self.b.ins().ishl_imm_u(len, 3));
+        self.b.ins().brif(has_room, done, &[], full, &[]);
+        self.b.switch_to_block(full);
+        self.call_stub(self.stubs.call, sequences::grow as *const (), list, None);
+        let has_grown = self.preserved_result();
+        self.exit_if(has_grown, false);
+        self.finish(done, &[]);
+    }
+
+    fn append(&mut self, list: clif::Value, item: clif::Value) {
+        let (len, items) = (self.load(list, OBJECT_SIZE), self.load(list, LIST_ITEMS));
+        let bytes = self.b.ins().ishl_imm_u(len, 3);
         let (place, longer) = (self.b.ins().iadd(items, bytes), self.b.ins().iadd_imm_s(len, 1));
         self.store(item, place, 0);
         self.store(longer, list, OBJECT_SIZE);
-        self.jump(done, &[]);
-        self.b.switch_to_block(full);
-        self.call_stub(self.stubs.call, sequences::grow_and_append as *const (), list, Some(item));
-        self.finish(done, &[]);
     }
 
     fn unbox(&mut self, Unboxing { kind, non_negative }: Unboxing, object: clif::Value) -> clif::Value {

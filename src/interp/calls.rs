@@ -3,15 +3,19 @@
 use std::rc::Rc;
 
 use backedge_runtime::frame::{Generator, Slot};
-use backedge_runtime::layout::{GENERATOR_DELEGATING, GENERATOR_SUSPENDED, METHOD_FUNCTION, METHOD_SELF};
-use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, Type, api, code, name, ops, records, types};
+use backedge_runtime::layout::{DICT_USED, GENERATOR_DELEGATING, GENERATOR_SUSPENDED, METHOD_FUNCTION, METHOD_SELF};
+use backedge_runtime::{
+    Args, Frame, Object, Owned, Raises, Thread, Type, api, code, dict, name, numbers, ops, records, sequences, types,
+};
 use smallvec::SmallVec;
 
 use super::{Activation, Flow, Operands, Outcome, set_up};
 use crate::bytecode::{ITERATOR_SLOTS, Op, Operation, Pc};
-use crate::code::prelude::{Argument, Replacement};
-use crate::code::{Code, Link, Seen, Site, Special};
+use crate::code::prelude::{Argument, Replacement, Routine};
+use crate::code::{Code, Link, Seen, Site, Special, remaining_methods};
 use crate::tiering::Region;
+
+type Arguments = SmallVec<[Object; 8]>;
 
 /// What a callee gave back.
 pub enum Finished {
@@ -136,12 +140,17 @@ impl Activation<'_> {
         let mut finished = Finished::Raised;
         if let Some((routine, _)) = self.code.routine {
             let raised = |class| api::PyErr_ExceptionMatches(class) != 0;
-            if let (Some(field), Some(iterator)) = (routine.cleared_at_end, self.frame.slot(0).object())
-                && (raised(api::PyExc_StopIteration) || routine.ends_on_index_error && raised(api::PyExc_IndexError))
-            {
-                api::PyErr_Clear();
-                field.set(iterator, None);
-                finished = Finished::Ended(None);
+            if let (Some(field), Some(iterator)) = (routine.cleared_at_end, self.frame.slot(0).object()) {
+                let has_ended =
+                    raised(api::PyExc_StopIteration) || routine.ends_on_index_error && raised(api::PyExc_IndexError);
+                // What clears its field for any exception also lets it through.
+                if has_ended && !routine.is_cleared_by_errors {
+                    api::PyErr_Clear();
+                    finished = Finished::Ended(None);
+                }
+                if has_ended || routine.is_cleared_by_errors {
+                    field.set(iterator, None);
+                }
             }
         } else if !traced {
             Frame::add_traceback();
@@ -160,14 +169,31 @@ impl Activation<'_> {
             let result = match (link, op) {
                 (Link::Statement, _) => return Some(Flow::At(pc + 1)),
                 (Link::Initialize, _) => return ops::check_initialized(*result).map(|_| Flow::At(pc + 1)),
+                (Link::Length, Op::Operation(Operation::ToBool)) => {
+                    api::truth(api::PyObject_IsTrue(*ops::check_length(*result)?))?
+                }
                 (Link::Length, _) => ops::check_length(*result)?,
+                (Link::Truth, _) => ops::check_truth(result)?,
+                (Link::Again, _) => {
+                    self.frame.push(result);
+                    return Some(Flow::At(pc));
+                }
+                (Link::Construct, _) => {
+                    let entries = op.operands();
+                    ops::initialize(*result, Type(self.peek(entries - 1)), || self.packed_arguments(op))?;
+                    self.discard(entries);
+                    result
+                }
                 (Link::Iterator, _) => ops::check_iterator(*self.pop(), result)?,
                 (Link::Membership, Op::Operation(Operation::Contains(inverted))) => {
                     Object::bool((*api::truth(api::PyObject_IsTrue(*result))? == Object::bool(true)) != inverted).own()
                 }
-                (Link::Operator, Op::Operation(operation)) => {
+                (Link::Operator | Link::Unequal, Op::Operation(operation)) => {
                     let (right, left) = (self.pop(), self.pop());
-                    let result = finish_operator(operation, *left, *right, result);
+                    let result = match link == Link::Unequal && *result != Object::not_implemented() {
+                        true => api::truth(api::PyObject_Not(*result)),
+                        false => finish_operator(operation, *left, *right, result),
+                    };
                     drop(if operation.releases_left_first() && result.is_some() {
                         [left, right]
                     } else {
@@ -213,8 +239,12 @@ impl Activation<'_> {
     ) -> Option<Flow> {
         let special = Special::of(operation, receiver.ty(), || Some(operands[1]?.ty()))?;
         let code = self.callee(special.function)?;
-        let arguments: SmallVec<[Object; 3]> = special.arguments.iter().filter_map(|&index| operands[index]).collect();
-        let popped = if matches!(special.link, Link::Operator | Link::Iterator) { 0 } else { operands.len() as u32 };
+        let mut arguments: SmallVec<[Object; 3]> =
+            special.arguments.iter().filter_map(|&index| operands[index]).collect();
+        if let Some((descriptor, owner)) = special.descriptor {
+            arguments = smallvec::smallvec![descriptor, receiver, owner.0];
+        }
+        let popped = if special.link.keeps_operands() { 0 } else { operands.len() as u32 };
         Some(self.deliver(
             pc,
             special.link,
@@ -227,30 +257,10 @@ impl Activation<'_> {
         let mut operands = Operands::new();
         self.gather(pc, entries, &mut operands);
         let keywords = has_keywords.then(|| self.peek(0));
-        let mut callable = self.peek(entries - 1);
-        let mut arguments = SmallVec::<[Object; 8]>::new();
-        operands[1..count as usize + 2].iter().flatten().for_each(|&argument| arguments.push(argument));
-        if callable.ty() == types::method() {
-            arguments.insert(0, callable.read(METHOD_SELF));
-            callable = callable.read(METHOD_FUNCTION);
-        } else if let Some(method) = callable.ty().python_method(name!(c"__call__")) {
-            arguments.insert(0, callable);
-            callable = method;
-        }
-        let pop = || self.discard(entries);
-        if let Some(code) = self.callee(callable) {
-            return Some(self.deliver(pc, Link::Call, self.invoke(callable, &code, &arguments, keywords, pop)));
-        }
-        if let Some(initializer) = callable.as_type().and_then(Type::initializer)
-            && let Some(code) = self.callee(initializer)
-        {
-            let instance = records::new_instance(Type(callable));
-            arguments.insert(0, *instance);
-            let finished = self.invoke(initializer, &code, &arguments, keywords, || {
-                pop();
-                self.frame.push(instance);
-            });
-            return Some(self.deliver(pc, Link::Initialize, finished));
+        let (callable, pop) = (self.peek(entries - 1), || self.discard(entries));
+        let arguments: Arguments = operands[1..count as usize + 2].iter().flatten().copied().collect();
+        if let Some(flow) = self.call_python(pc, &arguments, keywords) {
+            return Some(flow);
         }
         if let [sized] = arguments[..]
             && let Some(function) = sized.ty().python_method(name!(c"__len__"))
@@ -273,22 +283,85 @@ impl Activation<'_> {
         self.thread.handle_pending().map(|()| flow)
     }
 
+    /// Runs the call at `pc`, if its callable leads to a function of Python that backedge is to run.
+    fn call_python(self, pc: Pc, given: &[Object], keywords: Option<Object>) -> Option<Flow> {
+        let entries = self.code.bytecode[pc].op.operands();
+        let (callable, pop) = (self.peek(entries - 1), || self.discard(entries));
+        let (function, first, link) = if callable.ty() == types::method() {
+            (callable.read(METHOD_FUNCTION), Some(callable.read(METHOD_SELF)), Link::Call)
+        } else if let Some(method) = callable.ty().python_method(name!(c"__call__")) {
+            (method, Some(callable), Link::Call)
+        } else if let Some(class) = callable.as_type().filter(|class| !class.is_permanent()) {
+            let constructor = || Some((class.constructor()?, Some(callable), Link::Construct));
+            class.initializer().map(|initializer| (initializer, None, Link::Initialize)).or_else(constructor)?
+        } else {
+            (callable, None, Link::Call)
+        };
+        let code = self.callee(function)?;
+        let instance = (link == Link::Initialize).then(|| records::new_instance(Type(callable)));
+        let arguments: Arguments = instance.as_deref().copied().or(first).iter().chain(given).copied().collect();
+        let finished = self.invoke(function, &code, &arguments, keywords, || {
+            (!link.keeps_operands()).then(pop);
+            instance.into_iter().for_each(|instance| self.frame.push(instance));
+        });
+        Some(self.deliver(pc, link, finished))
+    }
+
+    /// The arguments of a call, which are on the stack, as a tuple and a dict.
+    fn packed_arguments(self, op: Op) -> Option<(Owned, Option<Owned>)> {
+        let Op::Call { keywords, .. } = op else {
+            return Some((Owned::tuple(sequences::items(self.peek(1)))?, self.frame.peek(0).object().map(Object::own)));
+        };
+        let given: Arguments = (usize::from(keywords)..op.operands() as usize - 1)
+            .rev()
+            .filter_map(|depth| self.frame.peek(depth).object())
+            .collect();
+        let names = if keywords { self.peek(0).tuple_items() } else { &[] };
+        let (positional, named) = given.split_at(given.len() - names.len());
+        Some((
+            Owned::tuple(positional)?,
+            Some(api::_PyDict_FromItems(Args::of(names), 1, Args::of(named), 1, names.len())?),
+        ))
+    }
+
     pub(super) fn call_unpacked(self, pc: Pc) -> Option<Flow> {
-        let (operands, function, arguments) = (self.operands(pc, 4), self.peek(3), self.peek(1));
-        if operands[3].is_none()
-            && arguments.ty() == types::tuple()
-            && let Some(code) = self.callee(function)
-        {
-            return Some(self.deliver(
-                pc,
-                Link::Call,
-                self.invoke(function, &code, arguments.tuple_items(), None, || self.discard(4)),
-            ));
+        /// Longer sequences are passed on as they are.
+        const MAX_SPREAD: usize = 12;
+        let (operands, items) = (self.operands(pc, 4), sequences::items(self.peek(1)));
+        self.code.site(pc).length.set((items.len() <= MAX_SPREAD).then_some(items.len() as u8));
+        let keywords = operands[3].filter(|keywords| keywords.read::<usize>(DICT_USED) > 0);
+        if items.len() <= MAX_SPREAD && keywords.is_none_or(dict::has_only_text_keys) {
+            let (mut given, mut names) = (Arguments::from(items), None);
+            if let Some(keywords) = keywords {
+                names = Some(Owned::tuple(api::PyDict_Keys(keywords)?.list_items())?);
+                given.extend_from_slice(api::PyDict_Values(keywords)?.list_items());
+            }
+            if let Some(flow) = self.call_python(pc, &given, names.as_deref().copied()) {
+                return Some(flow);
+            }
         }
         let result = ops::call_unpacked(Args::of(&operands), 0);
         self.discard(4);
         let flow = self.push_result(pc, result?);
         self.thread.handle_pending().map(|()| flow)
+    }
+
+    pub(super) fn unpack(self, pc: Pc, before: u32, after: Option<u32>) -> Option<Flow> {
+        let source = self.operands(pc, 1)[0]?;
+        if let Some(routine) =
+            Routine::unpacking(source.ty(), before as usize).filter(|_| after.is_none() && self.has_room())
+            && let Some((function, code)) = routine.function().zip(self.code.site(pc).routine(routine, self.code, pc))
+        {
+            let arguments = [source, numbers::small_int(before.into())];
+            return Some(self.deliver(
+                pc,
+                Link::Again,
+                self.invoke(function, &code, &arguments, None, || self.discard(1)),
+            ));
+        }
+        self.frame.unpack(self.thread, *self.pop(), before as usize, after.map(|after| after as usize))?;
+        (0..before.min(8)).for_each(|index| self.code.site(pc).record_operand(index as usize + 1, self.peek(index)));
+        Some(Flow::At(pc + 1))
     }
 
     /// Runs the routine that stands in for a builtin, for the instruction at `pc`, if there is one.
@@ -309,7 +382,14 @@ impl Activation<'_> {
             Argument::Fixed(object) => object,
         };
         let arguments: SmallVec<[Object; 4]> = replacement.arguments.iter().map(argument).collect();
-        (replacement.suits(arguments[0].ty()) && self.has_room()).then_some(())?;
+        let gives_pairs = || match arguments[0].ty() {
+            class if class == types::zip() => arguments[0].read::<usize>(records::ZIP_WIDTH.offset) == 2,
+            class if class == types::generator() && Generator(arguments[0]).can_resume() => {
+                Code::of_frame(Generator(arguments[0]).frame()).is_some_and(|code| code.bytecode.yields_pairs())
+            }
+            class => class == types::enumerate(),
+        };
+        (replacement.suits(|index| Some(given[index].ty()), gives_pairs) && self.has_room()).then_some(())?;
         let code = self.code.site(pc).routine(replacement.routine, self.code, pc)?;
         Some(self.invoke(replacement.routine.function()?, &code, &arguments, None, pop))
     }
@@ -325,7 +405,8 @@ impl Activation<'_> {
             }
             Op::LoadSpecial(name) if let Some(method) = owner.ty().lookup(name).filter(binds) => (method.own(), true),
             Op::LoadSuperMethod { name, explicit } => {
-                let class = self.peek(1).as_type().filter(|_| self.peek(2) == types::super_().0);
+                let class =
+                    self.peek(1).as_type().filter(|_| self.peek(2) == types::super_().0 && !owner.ty().is_metatype());
                 match class.and_then(|class| owner.ty().lookup_after(class, name)).filter(binds) {
                     Some(method) => (method.own(), true),
                     None => {
@@ -351,6 +432,12 @@ fn finish_operator(operation: Operation, left: Object, right: Object, mut result
     let declined = *result == Object::not_implemented();
     match operation {
         Operation::Binary(op, in_place) if declined => {
+            for (method, is_reflected) in remaining_methods(op, in_place, [left.ty(), right.ty()]) {
+                let result = method.own().call(&if is_reflected { [right, left] } else { [left, right] })?;
+                if *result != Object::not_implemented() {
+                    return Some(result);
+                }
+            }
             return ops::unsupported_operands(
                 &format!("{}{}", op.symbol(), if in_place { "=" } else { "" }),
                 left,

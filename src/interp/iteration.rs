@@ -6,7 +6,7 @@ use backedge_runtime::{Object, api, arrays, name, ops, records, types};
 use super::calls::resume;
 use super::{Activation, Finished, Flow};
 use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
-use crate::code::prelude::Routine;
+use crate::code::prelude::{Routine, WIDEST_STRICT_ZIP};
 use crate::code::{Code, Link, Site};
 use crate::tiering::Region;
 
@@ -57,11 +57,14 @@ impl Activation<'_> {
         let field = |field: records::Field| iterator.read::<Option<Object>>(field.offset);
         let is_set = |field: records::Field| iterator.read::<i32>(field.offset) != 0;
         let width = if class == types::zip() {
-            Some(field(records::ZIP_SOURCES)?.size()).filter(|&width| width == 2 || !is_set(records::ZIP_STRICT))?
+            Some(field(records::ZIP_SOURCES)?.size())
+                .filter(|&width| width <= WIDEST_STRICT_ZIP || !is_set(records::ZIP_STRICT))?
         } else if class == types::map() {
             Some(field(records::MAP_SOURCES)?.size()).filter(|&width| width == 1 || !is_set(records::MAP_STRICT))?
         } else if class == types::enumerate() {
             (iterator.read::<i64>(records::INDEX.offset) < 1 << 62).then_some(1)?
+        } else if class == types::reversed() {
+            field(records::SEQUENCE).filter(|sequence| records::is_reversed_by_index(sequence.ty())).map(|_| 1)?
         } else if class == types::index_iterator() {
             let sequence = field(records::SEQUENCE)?.ty();
             (sequence.python_method(name!(c"__getitem__")).is_some() || arrays::family(sequence).is_some())

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use backedge_runtime::frame::{Generator, Slot};
 use backedge_runtime::layout::{CELL_VALUE, FUNCTION_CLOSURE, GENERATOR_CREATED};
-use backedge_runtime::{Args, Frame, Object, Owned, Thread, api, ops, sequences, text, types};
+use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, api, ops, sequences, text, types};
 use smallvec::SmallVec;
 
 use crate::bytecode::{Loop, Op, Operation, Pc, Test};
@@ -235,7 +235,7 @@ impl Activation<'_> {
                     self.code.bytecode[pc].unit + 1,
                     GENERATOR_CREATED,
                     slots,
-                )?;
+                );
                 return Some(Flow::Done(Outcome::Return(generator)));
             }
             Op::Return => {
@@ -258,17 +258,13 @@ impl Activation<'_> {
                 return self.call_unpacked(pc);
             }
             Op::LoadMethod(_) | Op::LoadSpecial(_) | Op::LoadSuperMethod { .. } => return self.load_method(pc, op),
-            Op::Unpack { before, after } => {
-                self.operands(pc, 1);
-                frame.unpack(self.thread, *self.pop(), before as usize, after.map(|after| after as usize))?;
-                (0..before.min(8))
-                    .for_each(|index| self.code.site(pc).record_operand(index as usize + 1, self.peek(index)));
-            }
+            Op::Unpack { before, after } => return self.unpack(pc, before, after),
+            Op::MergeKeywords if ops::merge_keywords(self.peek(1), self.peek(0)) != 0 => self.discard(1),
             Op::LoadField(field) => return Some(self.push_result(pc, field.get(*self.pop())?)),
             Op::StoreField(field) => field.set(*self.pop(), Some(self.pop())),
             Op::ClearField(field) => field.set(*self.pop(), None),
             Op::Operation(operation) => return self.operate(pc, operation),
-            Op::Raise | Op::CallUnpacked | Op::Unsupported(_) => return self.decline(pc),
+            Op::Raise | Op::CallUnpacked | Op::MergeKeywords | Op::Unsupported(_) => return self.decline(pc),
         }
         Some(Flow::At(pc + 1))
     }
@@ -296,7 +292,7 @@ impl Activation<'_> {
             if receiver.ty() == types::coroutine() {
                 return self.decline(pc);
             }
-            if !receiver.ty().is_permanent()
+            if operands.iter().flatten().any(|operand| !operand.ty().is_permanent())
                 && let Some(flow) = self.call_special(pc, operation, receiver, &operands)
             {
                 return Some(flow);
@@ -317,9 +313,9 @@ impl Activation<'_> {
                     Site::bump(&self.code.site(pc).taken)
                 }
                 (Operation::Binary(crate::bytecode::Binary::Add, in_place), &[_, Some(right)])
-                    if self.concatenate(pc, receiver, right, in_place) =>
+                    if let Some(sum) = self.concatenate(pc, receiver, right, in_place) =>
                 {
-                    return Some(Flow::At(pc + 1));
+                    return Some(self.push_result(pc, sum?));
                 }
                 _ => {}
             }
@@ -339,14 +335,14 @@ impl Activation<'_> {
 
     /// Adds two lists or strs, of which the left may be used up. A str is when the next instruction
     /// stores over its only other reference.
-    fn concatenate(self, pc: Pc, left: Object, right: Object, in_place: bool) -> bool {
+    fn concatenate(self, pc: Pc, left: Object, right: Object, in_place: bool) -> Option<Raises> {
         let concatenate = match self.code.bytecode[pc + 1].op {
-            _ if left.ty() != right.ty() => return false,
+            _ if left.ty() != right.ty() => return None,
             _ if left.ty() == types::list() && !in_place => sequences::concatenate,
             Op::Store(index) if left.ty() == types::str() && self.frame.slot(index as usize).object() == Some(left) => {
                 text::append
             }
-            _ => return false,
+            _ => return None,
         };
         let (right, left) = (self.pop(), self.pop());
         if let Op::Store(index) = self.code.bytecode[pc + 1].op
@@ -354,8 +350,7 @@ impl Activation<'_> {
         {
             self.frame.replace(index as usize, Object::none().own().into());
         }
-        self.push_result(pc, concatenate(left, *right));
-        true
+        Some(concatenate(left, *right))
     }
 }
 

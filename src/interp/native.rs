@@ -1,13 +1,14 @@
 //! Calls of Python functions, and steps of generators, that native code has not inlined.
 
 use backedge_runtime::frame::Generator;
+use backedge_runtime::layout::GENERATOR_DELEGATING;
 use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, ops, types};
 
 use super::calls::{conclude, has_room, resume};
 use super::{Activation, Finished, Flow};
 use crate::bytecode::ITERATOR_SLOTS;
-use crate::code::Code;
-use crate::tiering::{Exit, Region, Unit, unit_for};
+use crate::code::{Code, Link};
+use crate::tiering::{Exit, Region, Unit, may_run, unit_for};
 
 /// Calls the function `operands[0]`, whose first `count` locals follow it. Takes over all those references.
 pub extern "C" fn call_bound(operands: Args, count: usize, thread: Thread) -> Raises {
@@ -68,9 +69,31 @@ pub extern "C" fn step_generator(iterator: Object, thread: Thread) -> Option<Own
     if ITERATOR_SLOTS == 2 {
         frame.make_iterators_real()?;
     }
+    if generator.state() == GENERATOR_DELEGATING
+        && let Some(inner) =
+            frame.peek(ITERATOR_SLOTS as usize - 1).object().filter(|inner| inner.ty() == types::generator())
+    {
+        return step_through(generator, inner, thread, &unit);
+    }
     frame.push(Object::none().own());
     generator.enter(thread);
     item(run(thread, frame, &unit))
+}
+
+/// Steps a generator that is in a `yield from` of another. While that yields, none of its own code need run.
+fn step_through(generator: Generator, inner: Object, thread: Thread, unit: &Unit) -> Option<Owned> {
+    let (activation, send) = (Activation { thread, frame: generator.frame(), code: &unit.code }, unit.pc - 2);
+    activation.frame.set_unit(unit.code.bytecode[send].unit);
+    generator.enter(thread);
+    match step_generator(inner, thread) {
+        Some(value) if unit.is_valid() && may_run(thread) => {
+            activation.frame.set_instruction(unit.instruction);
+            activation.frame.unlink(thread);
+            generator.suspend(thread, true);
+            Some(value)
+        }
+        value => item(activation.finish(activation.deliver(send, Link::Step, value.into()))),
+    }
 }
 
 #[inline(never)]

@@ -43,7 +43,15 @@ pub enum Reason {
 impl Reason {
     /// Whether a better profile could avoid the exit.
     pub fn is_failure(self) -> bool {
-        !matches!(self, Self::Finished | Self::Interrupted | Self::Propagated | Self::Recursion | Self::Unsupported | Self::Calling(_))
+        !matches!(
+            self,
+            Self::Finished
+                | Self::Interrupted
+                | Self::Propagated
+                | Self::Recursion
+                | Self::Unsupported
+                | Self::Calling(_)
+        )
     }
 
     pub fn describe(self) -> &'static str {
@@ -60,7 +68,7 @@ impl Reason {
             Self::Key => "a key was missing or needed Python code to compare",
             Self::Attribute => "an object's attributes were not laid out as before",
             Self::NotCompiled | Self::Calling(_) => "a function was called that had lost its native code",
-Self::Callee => "a different function was called",
+            Self::Callee => "a different function was called",
             Self::Finalizer => "freeing an object had to run Python code",
             Self::FrameExposed => "the program looked at its own frame",
             Self::Recursion => "the recursion limit was near",
@@ -75,6 +83,8 @@ pub enum Kind {
     Tuple,
     /// The class, and the items.
     NamedTuple,
+    /// The values of a dict that has these names as its keys, which some code keeps alive.
+    Keywords(SmallVec<[Object; 2]>),
     /// The fields that `records::fields` lists.
     Record(Type),
     /// Start, stop and step.

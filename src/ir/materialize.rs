@@ -5,9 +5,8 @@ use backedge_runtime::frame::{self, Generator, Slot};
 use backedge_runtime::layout::{
     FUNCTION_CLOSURE, FUNCTION_DEFAULTS, GENERATOR_CLEARED, GENERATOR_CREATED, TUPLE_HASH, TUPLE_ITEMS,
 };
-use backedge_runtime::{
-    Args, Object, Owned, Raises, Thread, Type, api, code, numbers, records, sequences, text, types,
-};
+use backedge_runtime::reserve::allocated;
+use backedge_runtime::{Args, Object, Owned, Thread, Type, api, code, numbers, records, sequences, text, types};
 use smallvec::SmallVec;
 
 use super::Kind;
@@ -22,66 +21,64 @@ pub extern "C" fn materialize(fields: Args, count: usize, kind: &Kind) -> Owned 
 
 impl Kind {
     /// Runs no Python code.
-    pub fn make(&self, fields: Fields) -> Owned {
-        numbers::allocated(self.try_make(fields))
-    }
-
-    fn try_make(&self, mut fields: Fields) -> Raises {
-        let object = |index: usize| fields[index].as_deref().copied();
-        let int = |index: usize| Some(numbers::value(object(index)?)? as i64);
+    pub fn make(&self, mut fields: Fields) -> Owned {
+        let object = |index: usize| fields[index].as_deref().copied().unwrap_or(Object::none());
+        let int = |index: usize| numbers::value(object(index)).unwrap_or(0) as i64;
+        let or_none = |field: Option<Owned>| field.unwrap_or_else(|| Object::none().own());
         match self {
-            Kind::Tuple => {
-                sequences::tuple_from(fields.into_iter().map(|item| item.unwrap_or_else(|| Object::none().own())))
-            }
+            Kind::Tuple => sequences::tuple_from(fields.into_iter().map(or_none)),
             Kind::NamedTuple => {
-                let tuple = api::PyType_GenericAlloc(Type(object(0)?), fields.len() - 1)?;
+                let tuple = allocated(|| api::PyType_GenericAlloc(Type(object(0)), fields.len() - 1));
                 tuple.write(TUPLE_HASH, -1isize);
                 fields
                     .into_iter()
                     .skip(1)
                     .enumerate()
                     .for_each(|(index, item)| tuple.address().word(index).write(TUPLE_ITEMS, item));
-                Some(tuple)
+                tuple
+            }
+            Kind::Keywords(names) => {
+                allocated(|| api::_PyDict_FromItems(Args::of(names), 1, Args::of(&fields), 1, names.len()))
             }
             Kind::Record(class) => records::make(*class, fields.into_iter()),
-            Kind::Range => types::range().0.call(&[object(0)?, object(1)?, object(2)?]),
-            Kind::RangeIterator => records::range_iterator(int(0)?, int(1)?, int(2)?),
+            Kind::Range => allocated(|| types::range().0.call(&[object(0), object(1), object(2)])),
+            Kind::RangeIterator => records::range_iterator(int(0), int(1), int(2)),
             Kind::Instance(offsets) => {
-                let instance = records::new_instance(Type(object(0)?));
+                let instance = records::new_instance(Type(object(0)));
                 offsets
                     .iter()
                     .zip(fields.into_iter().skip(1).flatten())
                     .for_each(|(&offset, value)| records::add_attribute(*instance, offset as usize, value));
-                Some(instance)
+                instance
             }
             Kind::Function(globals) => {
-                let function = code::make_function(object(0)?, *globals)?;
+                let function = allocated(|| code::make_function(object(0), *globals));
                 function.write(FUNCTION_CLOSURE, fields[1].take());
                 function.write(FUNCTION_DEFAULTS, fields[2].take());
-                Some(function)
+                function
             }
             Kind::Generator { state: GENERATOR_CLEARED, .. } | Kind::RunningGenerator => {
-                let locals = code::CodeObject::of_function(object(0)?).locals();
+                let locals = code::CodeObject::of_function(object(0)).locals();
                 let generator =
-                    Generator::create(fields[0].take()?, 0, GENERATOR_CREATED, (0..locals).map(|_| Slot::NULL))?;
+                    Generator::create(or_none(fields[0].take()), 0, GENERATOR_CREATED, (0..locals).map(|_| Slot::NULL));
                 if *self != Kind::RunningGenerator {
                     frame::clear_generator(Generator(*generator));
                 }
-                Some(generator)
+                generator
             }
             Kind::Generator { unit, state, .. } => {
-                Generator::create(fields[0].take()?, *unit, *state, fields.into_iter().skip(1).map(Slot::from))
+                Generator::create(or_none(fields[0].take()), *unit, *state, fields.into_iter().skip(1).map(Slot::from))
             }
             Kind::Wide(op) => {
                 let signature = Operation::Binary(*op, false).signature();
-                Thread::undisturbed(|| (signature.helper)(Args::of(&fields), signature.immediate))
+                allocated(|| Thread::undisturbed(|| (signature.helper)(Args::of(&fields), signature.immediate)))
             }
-            Kind::Complex => api::PyComplex_FromDoubles(object(0)?.float(), object(1)?.float()),
-            Kind::Character => Some(text::character(int(0)? as u64)),
-            Kind::Scalar(element) => Some(arrays::make_scalar(*element, object(0)?)),
-            Kind::Row(_) => api::PyObject_GetItem(object(0)?, object(1)?),
-            Kind::ArrayIterator(_) => arrays::iterator_at(object(1)?, int(0)?),
-            Kind::Exception(class) => class.0.call(Args::of(&fields).take(fields.len())),
+            Kind::Complex => allocated(|| api::PyComplex_FromDoubles(object(0).float(), object(1).float())),
+            Kind::Character => text::character(int(0) as u64),
+            Kind::Scalar(element) => arrays::make_scalar(*element, object(0)),
+            Kind::Row(_) => allocated(|| api::PyObject_GetItem(object(0), object(1))),
+            Kind::ArrayIterator(_) => allocated(|| arrays::iterator_at(object(1), int(0))),
+            Kind::Exception(class) => allocated(|| class.0.call(Args::of(&fields).take(fields.len()))),
         }
     }
 }

@@ -230,7 +230,9 @@ pub enum Op {
     /// An address, the object that it is in (or the address again), a number, and perhaps its box.
     /// The field holds nothing that could run code, and its box is reused if nobody else has it.
     StoreNumber(Place, Cell, NumberKind),
-    /// A list, and a reference to append to it.
+    /// A list. Makes room for one more item, or exits.
+    Reserve,
+    /// A list that has room, and a reference to append to it.
     Append,
     /// A number, and perhaps its box or the `unboxed` marker.
     Box(NumberKind),
@@ -265,11 +267,12 @@ impl Op {
             Param(rep) | Select(rep) | Call(Callee { result: rep, .. }) => rep,
             Float(_) | FloatOp(_) | IntToFloat | Load(_, Width::Float(_)) => Rep::Float,
             Unbox(unboxing) | UnboxUnsure(unboxing) if unboxing.kind == NumberKind::Float => Rep::Float,
-            Word(_) | StackPointer | Int(_) | Checked(_) | FloatToInt | FlagToInt | Load(..) | Unbox(_) | UnboxUnsure(_) => Rep::Word,
+            Word(_) | StackPointer | Int(_) | Checked(_) | FloatToInt | FlagToInt | Load(..) | Unbox(_)
+            | UnboxUnsure(_) => Rep::Word,
             Flag(_) | Compare(_) | FloatCompare(_) | Not | And | Or => Rep::Flag,
             Immortal(_) | Constant(_) | Lasting(_) | Alias | Adopt | AsImmortal | LoadObject(..) | Exchange(..)
             | StoreNumber(..) | Box(_) => Rep::Object,
-            Store(..) | Put(..) | Append | Guard(_) | Poll | Recheck | Drop | Retain | Release | Jump(_)
+            Store(..) | Put(..) | Reserve | Append | Guard(_) | Poll | Recheck | Drop | Retain | Release | Jump(_)
             | Branch(..) | Leave | Return(_) => Rep::Nothing,
         }
     }
@@ -278,14 +281,14 @@ impl Op {
     pub fn reads(self) -> Option<Memory> {
         use Op::*;
         match self {
-            StackPointer | Word(_) | Float(_) | Flag(_) | Immortal(_) | Lasting(_) | Int(_) | Checked(_) | Compare(_) | FloatOp(_)
-            | FloatCompare(_) | IntToFloat | FloatToInt | FlagToInt | Not | And | Or | Select(_) | AsImmortal
-            | Unbox(_) | UnboxUnsure(_) | Guard(_) => Some(Memory::NONE),
+            StackPointer | Word(_) | Float(_) | Flag(_) | Immortal(_) | Lasting(_) | Int(_) | Checked(_)
+            | Compare(_) | FloatOp(_) | FloatCompare(_) | IntToFloat | FloatToInt | FlagToInt | Not | And | Or
+            | Select(_) | AsImmortal | Unbox(_) | UnboxUnsure(_) | Guard(_) => Some(Memory::NONE),
             Constant(_) => Some(Memory::SLOW),
             Load(place, _) | LoadObject(place, _) => Some(place.memory),
             Call(callee) => callee.reads,
-            Param(_) | Alias | Adopt | Store(..) | Put(..) | Exchange(..) | StoreNumber(..) | Append | Box(_) | Poll
-            | Recheck | Drop | Retain | Release | Jump(_) | Branch(..) | Leave | Return(_) => None,
+            Param(_) | Alias | Adopt | Store(..) | Put(..) | Exchange(..) | StoreNumber(..) | Reserve | Append
+            | Box(_) | Poll | Recheck | Drop | Retain | Release | Jump(_) | Branch(..) | Leave | Return(_) => None,
         }
     }
 
@@ -295,7 +298,7 @@ impl Op {
                 place.memory
             }
             // An item past the end was never loaded, so only the shape changes.
-            Op::Append => Memory::LIST_SHAPE,
+            Op::Reserve | Op::Append => Memory::LIST_SHAPE,
             Op::Call(callee) => callee.writes,
             _ => Memory::NONE,
         }
@@ -337,7 +340,9 @@ impl Op {
             Op::Return(_) => true,
             Op::Call(Callee { consumes: Consumes::Operand(consumed), .. }) => index == usize::from(consumed),
             Op::Call(Callee { consumes: Consumes::Array, array: Some(len), .. }) => index < usize::from(len),
-Op::Call(Callee { consumes: Consumes::Parameters, array: Some(len), .. }) => (2..len.into()).contains(&index),
+            Op::Call(Callee { consumes: Consumes::Parameters, array: Some(len), .. }) => {
+                (2..len.into()).contains(&index)
+            }
             _ => false,
         }
     }

@@ -49,9 +49,10 @@ fn needs_exit(op: Op) -> Option<bool> {
     match op {
         Op::Call(_) | Op::Drop | Op::Release | Op::Branch(..) => None,
         Op::Unbox(unboxing) => Some(unboxing.kind != super::NumberKind::Float),
-        op => {
-            Some(matches!(op, Op::Checked(_) | Op::UnboxUnsure(_) | Op::Guard(_) | Op::Poll | Op::Recheck | Op::Leave))
-        }
+        op => Some(matches!(
+            op,
+            Op::Checked(_) | Op::UnboxUnsure(_) | Op::Guard(_) | Op::Reserve | Op::Poll | Op::Recheck | Op::Leave
+        )),
     }
 }
 
@@ -83,7 +84,7 @@ fn operands_fit(graph: &Graph, value: Value) -> bool {
         | (Op::Box(_), [Word | Float] | [Word | Float, Object])
         | (Op::UnboxUnsure(_), [Word | Float, Object])
         | (Op::Drop | Op::Release, [Object, ..])
-        | (Op::Unbox(_) | Op::Alias | Op::Retain | Op::Return(_), [Object]) => true,
+        | (Op::Unbox(_) | Op::Reserve | Op::Alias | Op::Retain | Op::Return(_), [Object]) => true,
         (op, reps) => (op.is_constant() || op == Op::StackPointer) && reps.is_empty(),
     }
 }

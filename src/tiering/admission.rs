@@ -19,6 +19,8 @@ const REVIEW_PERIOD: u64 = 16;
 /// The most instructions of a function that is profiled before it is warm, and for how many calls.
 const SMALL_FUNCTION: usize = 80;
 const EARLY_CALLS: u64 = 40;
+/// And after any run that has saved this many nanoseconds.
+const LONG_RUN: u64 = 20_000;
 /// How many entries from CPython are watched to see whether they pay.
 const TRIAL_ENTRIES: u64 = 48;
 
@@ -100,10 +102,14 @@ impl Region {
         let gained = || TOTALS.saved.get() + instructions() * CPYTHON_NANOSECONDS;
         let before = gained();
         let result = if config().timing { self.ledger(code).timed(run) } else { run() };
+        if self.admission.heat.runs.get().is_multiple_of(REVIEW_PERIOD) || gained() > before + LONG_RUN {
+            budget::review();
+        }
         let (entries, earlier) = self.admission.trial.get();
         if entries < TRIAL_ENTRIES {
             self.admission.trial.set((entries + 1, earlier + gained().saturating_sub(before)));
             if self.is_too_short() {
+                super::dbg(code, self.pc, self.kind, "too short".into()); // DBG
                 self.ledger(code).note_too_short();
             }
         }

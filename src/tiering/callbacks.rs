@@ -6,7 +6,7 @@ use std::time::Duration;
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::frame::{Generator, Slot};
 use backedge_runtime::hooks::{Listener, Reply};
-use backedge_runtime::{Frame, Object, Raises, Thread, api, monitoring, records};
+use backedge_runtime::{Frame, Object, Raises, Thread, api, monitoring, records, reserve};
 
 use super::budget::BREAK_EVEN;
 use super::naps::Span;
@@ -22,6 +22,8 @@ use crate::report::Kind;
 const WARM: u64 = 100;
 /// And it must have been running for this long, or be about to.
 const LASTING: Duration = Duration::from_micros(800);
+/// A loop that has never ended is credited with an iteration for each such stretch of time.
+const SLOW_ITERATION: Duration = Duration::from_nanos(500);
 /// Those after which code that cannot be taken over is no longer reported.
 const HOPELESS: u64 = 2000;
 /// The fewest items for which a builtin that CPython calls is replaced.
@@ -60,6 +62,10 @@ fn warm_code(thread: Thread, frame: Frame, header: u32) -> Result<Rc<Code>, Repl
 /// Whether a loop or function has run long enough, or will, to be taken over. `undecoded` is the
 /// length of its code if that has not been decoded yet.
 fn admit(thread: Thread, heat: &Heat, remaining: u64, undecoded: u32) -> bool {
+    // The loop that drives the program may go round slowly, and yet be the only way to the generators in it.
+    if let Some(time) = naps::unbroken_time(heat).filter(|_| budget::is_spent() && heat.runs.get() >= WARM) {
+        heat.runs.set(heat.runs.get().max(time.div_duration_f32(SLOW_ITERATION) as u64));
+    }
     let (runs, remaining) = (heat.runs.get(), remaining.min(1 << 40));
     let is_sure = runs + remaining >= BREAK_EVEN;
     let is_lasting = || runs >= WARM.max(undecoded.into()) && naps::lifetime(heat, remaining) >= LASTING;
@@ -125,7 +131,8 @@ pub fn consume(builtin: Object, arguments: &[Object], names: &[Object], generato
         Some(length) => length >= config().threshold.map_or(LONG_GENERATOR.max(budget::runs_needed()), u64::from),
         None => is_first && !budget::is_spent() && !monitoring::is_importing(thread),
     };
-    (is_long && may_run(thread) && thread.has_c_stack() && thread.recursion_left() > 0).then_some(())?;
+    (is_long && may_run(thread) && thread.has_c_stack() && thread.recursion_left() > 0 && reserve::replenish())
+        .then_some(())?;
     let code = Code::of_frame(frame).filter(|code| !code.object.is_async())?;
     // The stand-in has no frame of its own to start from, so its profile is kept with the generator's code.
     Activation { thread, frame, code: &code }
@@ -146,6 +153,10 @@ fn take_over(activation: Activation, region: &Region, run: impl FnOnce() -> Outc
         // It may be all that was left to end the naps of others.
         naps::wake();
         return Reply::Disable;
+    }
+    // Without its reserve, native code could not survive running out of memory.
+    if !reserve::replenish() {
+        return Reply::Continue;
     }
     hand_back(activation, region.entered_from_cpython(activation.code, || activation.thread.outside_callback(run)))
 }

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use backedge_runtime::{Address, hooks};
 
-use super::Region;
-use super::earnings::Earnings;
+use super::earnings::{Earnings, GOOD_YIELD};
 use super::ledger::Ledger;
-use super::payoff::History;
+use super::payoff::{History, INSTRUCTION_TIME, OPERATION_TIME};
 use super::rebuild::stash_exit;
 use super::settings::{config, is_judging};
 use super::unit::{Exit, Patience, Unit};
+use super::{Region, budget};
 use crate::build::{self, Built, Start};
 use crate::bytecode::Pc;
 use crate::code::{Code, Site, Validity};
@@ -29,6 +29,8 @@ pub enum Refusal {
     NotYet {
         factor: f32,
         has_native_parts: bool,
+        /// What it would cost to go on in the interpreter until the next judgement.
+        waiting: Duration,
     },
     Never(String),
 }
@@ -44,26 +46,33 @@ pub fn compile(start: &Start, region: &Region, history: History) -> Result<Vec<U
     if Executable::total_bytes() > MAX_CODE_BYTES {
         return Err(format!("the process already has {} MB of machine code", MAX_CODE_BYTES >> 20).into());
     }
-    hooks::contain_panic(|| make(start, region, history)).unwrap_or_else(|| Err(Refusal::Never("the compiler failed".into())))
+    hooks::contain_panic(|| make(start, region, history))
+        .unwrap_or_else(|| Err(Refusal::Never("the compiler failed".into())))
 }
 
 fn make(start: &Start, region: &Region, history: History) -> Result<Vec<Unit>, Refusal> {
     let started = Instant::now();
     let (built, callees) = build::build(start)?;
     region.ledger(start.code).note_generic(&built.generic);
-    judge(start, history, &[&built].into_iter().chain(callees.iter().map(|(_, built)| built)).collect::<Vec<_>>())?;
+    let is_investment =
+        judge(start, history, &[&built].into_iter().chain(callees.iter().map(|(_, built)| built)).collect::<Vec<_>>())?;
     let runs = if start.is_loop { start.code.site(start.pc).count.get() } else { start.code.runs() };
-    let earnings = Earnings::new(&built, runs, history.starts);
+    let yields = start.code.bytecode.loop_at(start.pc).is_some_and(|found| found.yields);
+    let earnings = Earnings::new(&built, runs, if yields { runs } else { history.starts });
     let mut units = vec![lower(built, start.code, region, earnings, started.elapsed())?];
     for (code, built) in callees {
         let earnings = Earnings::new(&built, code.runs(), code.runs());
         units.push(lower(built, &code, Region::of_entry(&code, code.bytecode.body), earnings, Duration::ZERO)?);
     }
+    if is_investment {
+        budget::invest(started.elapsed());
+    }
     Ok(units)
 }
 
-/// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up.
-fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<(), Refusal> {
+/// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up,
+/// and the answer is whether they are good enough to borrow for.
+fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<bool, Refusal> {
     let total = |part: fn(&Built) -> i64| graphs.iter().map(|built| part(built)).sum::<i64>();
     let yield_ = total(|built| built.saving) as f32 / total(|built| built.work).max(1) as f32;
     if yield_ <= 0.0 && is_judging() && !start.code.is_hidden() {
@@ -75,27 +84,44 @@ fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<(), Refus
     let interpreted: u64 = sites().map(|site| u64::from(site.count.get() - site.paid.get())).sum();
     let unpaid = interpreted + regions().map(Region::cost_of_entries).sum::<u64>();
     let operations = total(|built| built.graph.insts.len() as i64) as usize;
-    if let Some(factor) = history.shortfall((unpaid as f32 * yield_) as u64, operations).filter(|_| is_judging()) {
-        return Err(Refusal::NotYet { factor, has_native_parts: unpaid > interpreted });
+    let saved = (unpaid as f32 * yield_) as u64;
+    let is_investment = yield_ >= GOOD_YIELD && history.is_busy(saved, operations);
+    let is_too_dear =
+        !is_investment && !start.code.is_hidden() && !budget::can_afford(OPERATION_TIME * operations as u32);
+    if let Some(factor) = history.shortfall(saved, operations).or(is_too_dear.then_some(2.0)).filter(|_| is_judging()) {
+        return Err(Refusal::NotYet {
+            factor,
+            has_native_parts: unpaid > interpreted + interpreted / 8,
+            waiting: INSTRUCTION_TIME.mul_f32(interpreted as f32 * (factor - 1.0).min(2.0)),
+        });
     }
     regions().for_each(Region::settle_entries);
     sites().for_each(|site| site.paid.set(site.count.get()));
-    Ok(())
+    Ok(is_investment)
 }
 
 /// Makes the machine code of a graph, which has taken `building` so far.
-fn lower(mut built: Built, code: &Rc<Code>, region: &Region, earnings: Earnings, building: Duration) -> Result<Unit, Refusal> {
+fn lower(
+    mut built: Built,
+    code: &Rc<Code>,
+    region: &Region,
+    earnings: Earnings,
+    building: Duration,
+) -> Result<Unit, Refusal> {
     let (config, started, ledger, pc): (_, _, _, Pc) = (config(), Instant::now(), region.ledger(code), region.pc);
     let linkage = built.is_frameless.then(|| code.linkage.clone());
     let validity = Rc::new(Validity::new(linkage.clone()));
     opt::optimize(&mut built.graph, cfg!(debug_assertions) || config.fail_guards.is_some());
     let options = codegen::Options {
         validity: validity.address(),
-        after_exit: linkage.as_ref().map(|linkage| [Address(stash_exit as *const () as usize), Address::of(&**linkage)]),
+        after_exit: linkage
+            .as_ref()
+            .map(|linkage| [Address(stash_exit as *const () as usize), Address::of(&**linkage)]),
         fail_guards: config.fail_guards,
         dump: config.dump,
     };
-    let compiled = codegen::compile(&built.graph, &options).map_err(|error| format!("no machine code could be made: {error}"))?;
+    let compiled =
+        codegen::compile(&built.graph, &options).map_err(|error| format!("no machine code could be made: {error}"))?;
     built.facts.iter().for_each(|fact| fact.add(&validity));
 
     ledger.note_compiled(match config.dump {
@@ -117,7 +143,11 @@ fn lower(mut built: Built, code: &Rc<Code>, region: &Region, earnings: Earnings,
         executable: compiled.executable,
         code: code.clone(),
         pc,
-        instruction: code.object.instruction(if code.object.is_generator() { code.bytecode[pc].entry.unwrap_or(0) } else { 0 }),
+        instruction: code.object.instruction(if code.object.is_generator() {
+            code.bytecode[pc].entry.unwrap_or(0)
+        } else {
+            0
+        }),
         namespaces: [code.globals.dict, code.builtins.dict],
         is_loop: region.is_loop(),
         is_frameless: built.is_frameless,

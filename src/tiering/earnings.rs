@@ -8,7 +8,7 @@ use super::payoff::{CPYTHON_NANOSECONDS, ENTRY_NANOSECONDS};
 use crate::build::Built;
 
 /// The share of CPython's instructions that native code must save to count as promising.
-const GOOD_YIELD: f32 = 0.8;
+pub const GOOD_YIELD: f32 = 0.8;
 /// A run is credited with at most this many times its length, and with far less if it calls out.
 const GREATEST_GAIN: f32 = 8.0;
 /// Every run that may save this many nanoseconds is timed, and of the others one in so many.
@@ -17,7 +17,7 @@ const TIMING_PERIOD: u64 = 256;
 
 pub struct Earnings {
     /// The share of CPython's instructions that it saves.
-    yield_: f32,
+    pub yield_: f32,
     /// The nanoseconds that the profile expects it to save on each iteration, and on a run of unknown length.
     per_visit: u64,
     pub expected: u64,

@@ -179,7 +179,14 @@ impl Ledger {
 }
 
 pub fn report() -> Report {
-    if std::env::var_os("DBG").is_some() { eprintln!("DBG interp {}ms saved {}ms needed {}", super::settings::instructions() * 30 / 1000000, TOTALS.saved.get() / 1000000, super::budget::runs_needed()); } // DBG
+    if std::env::var_os("DBG").is_some() {
+        eprintln!(
+            "DBG interp {}ms saved {}ms needed {}",
+            super::settings::instructions() * 30 / 1000000,
+            TOTALS.saved.get() / 1000000,
+            super::budget::runs_needed()
+        );
+    } // DBG
     let totals = report::Totals {
         compiled: TOTALS.compiled.get(),
         entries: TOTALS.entries.get(),

@@ -25,14 +25,17 @@ const WAKING_EVENTS: u64 = 1000;
 const NAP_CREDIT: u64 = 3;
 /// A loop that will end within this time may nap without having been seen to end.
 const SOON: Duration = Duration::from_millis(2);
-/// A loop is looked at on its first event, at this one, and then with this period.
-const EARLY_REVIEW: u32 = 4;
+/// A loop is brisk if this many events or more have come at this pace. It is then looked at with this period.
+const LEAST_EVENTS: u32 = 4;
+const BRISK: Duration = Duration::from_micros(20);
 const REVIEW_PERIOD: u32 = 16;
 
 /// What is known of a loop since it last woke.
 #[derive(Default)]
 pub struct Watch {
     has_napped: Cell<bool>,
+    /// Whether it goes round so often that reporting costs much. Otherwise it is looked at every time.
+    is_brisk: Cell<bool>,
     events: Cell<u32>,
     first_event: Cell<Duration>,
     /// The most recursion that its thread had left at any of its events.
@@ -78,7 +81,13 @@ pub fn is_review_due(heat: &Heat) -> bool {
     if events == 1 {
         heat.watch.first_event.set(running_time());
     }
-    events == EARLY_REVIEW || events.is_multiple_of(REVIEW_PERIOD)
+    events.is_multiple_of(REVIEW_PERIOD) || events > 1 && !heat.watch.is_brisk.get()
+}
+
+/// How long a loop has been running, if it has never been seen to end. It is then what drives the program.
+pub fn unbroken_time(heat: &Heat) -> Option<Duration> {
+    let is_unbroken = !heat.watch.has_ended.get() && !heat.watch.has_napped.get();
+    is_unbroken.then(|| running_time().saturating_sub(heat.watch.first_event.get()))
 }
 
 /// How long a loop has been reporting, and will be if it goes round `remaining` more times.
@@ -93,12 +102,14 @@ pub fn begin(frame: Frame, heat: &Heat, remaining: Option<u64>) -> bool {
     let (now, watch) = (running_time(), &heat.watch);
     let pace = now.saturating_sub(watch.first_event.get()) / watch.events.get().max(1);
     let ends_soon = remaining.is_some_and(|rest| pace.as_secs_f64() * rest as f64 <= SOON.as_secs_f64());
-    let is_costly = EVENTS.get() > affordable_events(now) && pace.mul_f32(SHARE) < EVENT_TIME * 4;
+    watch.is_brisk.set(watch.events.get() >= LEAST_EVENTS && pace < BRISK);
+    let is_costly = watch.is_brisk.get() && EVENTS.get() > affordable_events(now);
     let Some(record) = RECORDS.get(frame.code()).filter(|_| is_costly && (watch.has_ended.get() || ends_soon)) else {
         return false;
     };
     heat.add(u64::from(watch.events.take()) * NAP_CREDIT + remaining.unwrap_or(0));
     watch.has_napped.set(true);
+    watch.is_brisk.set(false);
     watch.has_ended.set(false);
     watch.shallowest.set(0);
     record.napping.borrow_mut().push(frame.unit());

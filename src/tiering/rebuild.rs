@@ -57,7 +57,12 @@ impl Taken<'_> {
 
     /// The references that native code held.
     fn owned(self) -> impl Iterator<Item = Owned> {
-        self.exit.handover.owned.iter().filter_map(move |source| Object::at(self.read(source) as usize)).map(Object::adopt)
+        self.exit
+            .handover
+            .owned
+            .iter()
+            .filter_map(move |source| Object::at(self.read(source) as usize))
+            .map(Object::adopt)
     }
 
     /// Makes the state's objects. No Python code runs meanwhile.
@@ -76,7 +81,9 @@ impl Taken<'_> {
                     bound(pointer(boxed))
                 }
                 Item::Number { kind: NumberKind::Float, raw, .. } => Some(numbers::box_float(bits(raw))),
-                Item::Number { kind, raw, .. } => Some(numbers::box_int(bits(raw), (kind == NumberKind::Unsigned).into())),
+                Item::Number { kind, raw, .. } => {
+                    Some(numbers::box_int(bits(raw), (kind == NumberKind::Unsigned).into()))
+                }
                 Item::Virtual(ref kind, ref fields) => {
                     Some(kind.make(fields.iter().map(|&field| own(&objects, field)).collect()))
                 }
@@ -120,7 +127,8 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
         unit.note_exit(exit);
     }
     // An instruction that is to be run again raises again.
-    let exception = thread.has_raised().then(|| api::PyErr_GetRaisedException()).flatten().filter(|_| exit.state.raising);
+    let exception =
+        thread.has_raised().then(|| api::PyErr_GetRaisedException()).flatten().filter(|_| exit.state.raising);
     let objects: SmallVec<[Objects; 1]> = chain.iter().map(|taken| taken.make_objects()).collect();
     let owned: SmallVec<[Owned; 8]> = chain.iter().rev().flat_map(|taken| taken.owned()).collect();
 
@@ -152,7 +160,7 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
         (None, value) => {
             // What the root's function was letting go of dies with its frame. A tuple is freed from its end.
             if root.code.object.locals() > 0 {
-                root.frame.replace(0, numbers::allocated(sequences::tuple_from(owned.into_iter().rev())).into());
+                root.frame.replace(0, sequences::tuple_from(owned.into_iter().rev()).into());
             }
             Flow::Done(Outcome::Return(value.expect("an exit has a frame or a result")))
         }

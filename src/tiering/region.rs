@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use backedge_runtime::{Frame, monitoring};
 
 use super::admission::Admission;
-use super::heat::Heat;
-use super::ledger::{Ledger, TOTALS, running_time};
-use super::payoff::{History, TAKEOVER_NANOSECONDS};
-use super::settings::{config, may_run};
-use super::unit::Unit;
 use super::compile::{Refusal, compile};
-use super::{budget, direct};
+use super::heat::Heat;
+use super::ledger::{Ledger, TOTALS};
+use super::payoff::{CPYTHON_NANOSECONDS, History, TAKEOVER_NANOSECONDS};
+use super::settings::{config, instructions, may_run};
+use super::unit::Unit;
+use super::{budget, direct, naps};
 use crate::Tier;
 use crate::build::Start;
 use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
@@ -29,6 +29,8 @@ const LONG_LOOP: u32 = 120;
 const HOT_FUNCTION: u32 = 1000;
 /// Visits for which no profile must have changed, and that a new profile gets.
 const SETTLING: u32 = 40;
+/// A region that has to run for longer than this first does so in CPython.
+const LONGEST_WAIT: Duration = Duration::from_millis(3);
 /// A promising region is compiled this often whatever the budget.
 const PATIENT_COMPILATIONS: u32 = 2;
 /// A region that has been compiled this often is given up.
@@ -47,7 +49,8 @@ pub struct Region {
     changes: Cell<u64>,
     /// The visit before which it is not judged again.
     put_off_until: Cell<u32>,
-    first_visit: Duration,
+    /// What `plain_time` and the count of instructions were at its first visit.
+    first_visit: Cell<(Duration, u64)>,
     settled_entries: Cell<u64>,
     pub(super) compilations: Cell<u32>,
     pub(super) is_given_up: Cell<bool>,
@@ -63,8 +66,7 @@ impl Region {
             is_for: kind == Kind::Loop
                 && code.bytecode.loop_at(pc).is_some_and(|found| !found.yields)
                 && matches!(code.bytecode[pc].op, Op::ForIter(_)),
-            first_visit: running_time(),
- admission: Admission::new(if kind == Kind::Loop { code.loop_heat(pc) } else { Rc::default() }),
+            admission: Admission::new(if kind == Kind::Loop { code.loop_heat(pc) } else { Rc::default() }),
             ..Self::default()
         })
     }
@@ -147,6 +149,9 @@ impl Region {
         }
         let visits = self.visits.get().saturating_add(1);
         self.visits.set(visits);
+        if visits == 1 {
+            self.first_visit.set((budget::plain_time(), instructions()));
+        }
         self.weigh_visit(activation.code, visits);
         if self.changes.replace(code::changes()) != code::changes() {
             self.changed_at.set(visits);
@@ -166,8 +171,8 @@ impl Region {
         let history = self.history(activation);
         match self.compile(activation, history) {
             Ok(unit) => unit.run(activation, self.remaining(activation.frame)),
-            Err(Refusal::NotYet { factor, has_native_parts }) => {
-                self.put_off(activation, history, factor, has_native_parts)
+            Err(Refusal::NotYet { factor, has_native_parts, waiting }) => {
+                self.put_off(activation, history, factor, has_native_parts, waiting)
             }
             Err(Refusal::Never(reason)) => {
                 self.give_up(activation.code, reason);
@@ -177,13 +182,22 @@ impl Region {
     }
 
     /// Waits until the region has run `factor` times as long, in whichever tier is cheaper meanwhile.
-    fn put_off(&self, activation: Activation, history: History, factor: f32, has_native_parts: bool) -> Flow {
+    fn put_off(
+        &self,
+        activation: Activation,
+        history: History,
+        factor: f32,
+        has_native_parts: bool,
+        waiting: Duration,
+    ) -> Flow {
         let (code, until) = (activation.code, (history.visits as f32 * (factor * 1.25).min(3.0)) as u32);
         let has_native_parts = has_native_parts || self.heat(code).is_favoured.get();
- self.heat(code).is_favoured.set(has_native_parts);
+        self.heat(code).is_favoured.set(has_native_parts);
         // The rest of a loop's first run is known to be too short. Its next run is judged afresh.
-        let first_run = history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated && !has_native_parts);
-        let unaffordable = (budget::is_spent() && !has_native_parts).then(|| history.runs.max(until.into()));
+        let first_run =
+            history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated && !has_native_parts);
+        let unaffordable = ((budget::is_spent() || waiting > LONGEST_WAIT) && !has_native_parts)
+            .then(|| history.runs.max(until.into()));
         let in_cpython = first_run.or(unaffordable).filter(|_| !code.is_hidden());
         self.put_off_until.set(if first_run.is_some() && in_cpython.is_some() {
             history.visits + SETTLING
@@ -191,17 +205,24 @@ impl Region {
             until
         });
         self.heat(code).put_off(in_cpython.unwrap_or(0));
+        if let Some(n) = in_cpython {
+            super::dbg(code, self.pc, self.kind, format!("  to cpython for {n}"));
+        } // DBG
         if in_cpython.is_some() { Flow::to_cpython(activation, self.pc) } else { Flow::At(self.pc) }
     }
 
     fn history(&self, Activation { code, frame, .. }: Activation) -> History {
+        let (first_visit, earlier) = self.first_visit.get();
         History {
             compilations: self.compilations.get(),
             visits: self.visits.get(),
             runs: self.heat(code).runs.get(),
             starts: if self.kind == Kind::Loop { self.earlier_runs(code) + 1 } else { code.runs() },
-            age: running_time().saturating_sub(self.first_visit),
+            age: budget::plain_time()
+                .saturating_sub(first_visit)
+                .max(Duration::from_nanos((instructions() - earlier) * CPYTHON_NANOSECONDS)),
             remaining: self.remaining(frame),
+            is_copy: self.kind == Kind::Generator && code.has_native_entry.get(),
             is_repeated: self.earlier_runs(code) > 0 || self.put_off_until.get() > 0,
         }
     }
@@ -222,11 +243,22 @@ impl Region {
         let (Activation { code, frame, .. }, started, is_loop) = (activation, Instant::now(), self.is_loop());
         let units = compile(&Start { code, pc: self.pc, is_loop, frame: Some(frame) }, self, history);
         TOTALS.compile_time.set(TOTALS.compile_time.get() + started.elapsed());
-        // The one run of a short loop holds no further promise, nor does one of a generator's many entries.
-        let may_go_on = history.is_repeated || history.remaining.is_none_or(|rest| rest >= budget::BREAK_EVEN);
-        if may_go_on && self.kind != Kind::Generator && units.as_ref().is_ok_and(|units| units[0].earnings.is_promising()) {
-            budget::invest(started.elapsed());
-        }
+        super::dbg(
+            code,
+            self.pc,
+            self.kind,
+            format!(
+                "{:.1}ms v{} {}",
+                started.elapsed().as_secs_f32() * 1e3,
+                history.visits,
+                match &units {
+                    Ok(u) => format!("OK x{} y{:.2} e{}", u.len(), u[0].earnings.yield_, u[0].earnings.expected),
+                    Err(Refusal::NotYet { factor, has_native_parts, .. }) =>
+                        format!("wait {factor:.1} {has_native_parts} rem {:?}", history.remaining),
+                    Err(_) => "never".into(),
+                }
+            ),
+        ); // DBG
         budget::review();
         let units: Vec<Rc<Unit>> = units?.into_iter().map(Rc::new).collect();
         if is_loop
@@ -248,6 +280,7 @@ impl Region {
         if unit.is_frameless && unit.is_valid() {
             code.linkage.open(unit.executable.entry, Rc::downgrade(unit));
         }
+        naps::wake();
         code.has_native_entry.set(code.has_native_entry.get() || !self.is_loop());
         [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::favour);
         self.compilations.set(self.compilations.get() + 1);
@@ -264,7 +297,7 @@ impl Region {
         self.ledger(code).note_given_up(reason);
         if self.kind != Kind::Loop {
             code.is_unprofitable.set(true);
- code.linkage.needs_frame.set(true);
+            code.linkage.needs_frame.set(true);
         }
     }
 
@@ -288,7 +321,6 @@ impl Region {
             }
         }
     }
-
 
     fn entries(&self) -> u64 {
         self.ledger.get().map_or(0, |ledger| ledger.entries.get())

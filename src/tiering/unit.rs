@@ -115,12 +115,21 @@ impl Unit {
     /// Gives the value that the code returned or yielded, and whether a yield is delegating; or its
     /// exit, unless that has been stashed. `remaining` is how often its loop will go round, if that is known.
     #[inline(always)]
-    pub fn call(&self, thread: Thread, frame: Frame, remaining: Option<u64>) -> Result<(Owned, Option<bool>), Option<&Exit>> {
+    pub fn call(
+        &self,
+        thread: Thread,
+        frame: Frame,
+        remaining: Option<u64>,
+    ) -> Result<(Owned, Option<bool>), Option<&Exit>> {
         self.validity.expect(thread.instrumentation_version());
         TOTALS.entries.set(TOTALS.entries.get() + 1);
         let entries = self.ledger.entries.replace(self.ledger.entries.get() + 1);
         let word = self.earnings.credit(entries, remaining, || {
-            if self.is_frameless { self.call_frameless(thread, frame) } else { Entry(self.executable.entry).call(frame.address(), thread) }
+            if self.is_frameless {
+                self.call_frameless(thread, frame)
+            } else {
+                Entry(self.executable.entry).call(frame.address(), thread)
+            }
         });
         match Object::at(word & !usize::from(YIELDED | DELEGATED)).filter(|_| word & EXITED == 0) {
             Some(value) => Ok((value.adopt(), (word as u8 & YIELDED != 0).then_some(word as u8 & DELEGATED != 0))),
@@ -130,8 +139,10 @@ impl Unit {
 
     /// Moves the parameters out of a frame that has its cells, and calls the code that needs none.
     fn call_frameless(&self, thread: Thread, frame: Frame) -> usize {
-        let (convention, word) = (self.code.convention(), |owned: Option<Owned>| owned.map_or(0, |it| it.leak().address().0));
-        let mut array = SmallVec::<[usize; 16]>::from_slice(&[thread.room_for_calls() as usize, frame.function().address().0]);
+        let (convention, word) =
+            (self.code.convention(), |owned: Option<Owned>| owned.map_or(0, |it| it.leak().address().0));
+        let mut array =
+            SmallVec::<[usize; 16]>::from_slice(&[thread.room_for_calls() as usize, frame.function().address().0]);
         let set_up = &self.code.bytecode.instructions[..self.pc as usize - 1];
         for (index, &passed) in convention.parameters.iter().enumerate() {
             let mut parameter = frame.replace(index, Slot::NULL).into_owned();
@@ -193,7 +204,9 @@ impl Unit {
             let (code, site) = (&exit.site.0, exit.site.0.site(exit.site.1));
             match exit.reason {
                 Reason::Finalizer => site.runs_finalizers.set(true),
-                Reason::FrameExposed => [&exit.state.frames[0].code, code].iter().for_each(|code| code.is_exposed.set(true)),
+                Reason::FrameExposed => {
+                    [&exit.state.frames[0].code, code].iter().for_each(|code| code.is_exposed.set(true))
+                }
                 Reason::Recursion => self.code.linkage.needs_frame.set(true),
                 Reason::NotCompiled => {}
                 Reason::ColdBranch if !matches!(code.bytecode[exit.site.1].op, Op::Branch { .. }) => {}

@@ -269,6 +269,98 @@ class Lazy(Vec):
         return self
 
 
+@dataclasses.dataclass(frozen=True, order=True)
+class Sealed:
+    x: int
+    y: int = 4
+
+
+class Twice:
+    def __get__(self, instance, owner):
+        return 2 * instance.value + len(owner.__name__)
+
+    def __set__(self, instance, value):
+        raise AttributeError("read only")
+
+
+class Coin:
+    """Its operators decline often, and then another has a say."""
+
+    doubled = Twice()
+
+    def __new__(cls, value):
+        self = super().__new__(Token if value % 61 == 7 else cls)
+        self.value = value
+        return self
+
+    def __repr__(self):
+        return f"{type(self).__name__}({self.value})"
+
+    def __add__(self, other):
+        return Coin(self.value + other) if isinstance(other, int) else NotImplemented
+
+    def __radd__(self, other):
+        return Coin(self.value + getattr(other, "value", other))
+
+    def __sub__(self, other):
+        return Coin(self.value - getattr(other, "value", other))
+
+    def __isub__(self, other):
+        if other % 3 == 0:
+            return NotImplemented
+        self.value -= other
+        return self
+
+    def __mul__(self, other):
+        return Coin(self.value * other % 65521)
+
+    __rmul__ = __mul__
+
+    def __eq__(self, other):
+        return self.value % 2 == other.value % 2 if isinstance(other, Coin) else NotImplemented
+
+    def __len__(self):
+        return self.value % 3
+
+
+class Token(Coin):
+    def __init__(self, value):
+        self.value = value + 1
+
+    def __bool__(self):
+        return self.value % 5 > 1
+
+
+def relay(function, /, *values, **named):
+    return function(*values, **named)
+
+
+def grow(depth, value):
+    return (grow(depth - 1, value + 1), value, grow(depth - 1, value * 2)) if depth else ()
+
+
+def weigh(tree):
+    if not tree:
+        return 1
+    left, value, right = tree
+    return (weigh(left) + value + 3 * weigh(right)) % 65521
+
+
+def descend(depth, value, seen):
+    seen[0] += 1
+    if depth == 0:
+        return value % 1009 + seen[0]
+    return descend(depth - 1, value * 1025 + depth, seen) - (value is seen[0])
+
+
+def bisected(width, depth):
+    return width if depth == 0 else bisected(width / 2, depth - 1) + bisected(width / 3, depth - 1)
+
+
+def stumble(depth, divisor):
+    return 100 // divisor if depth == 0 else stumble(depth - 1, divisor) + depth
+
+
 class Tracked:
     def __init__(self, tag, child=None):
         self.tag = tag

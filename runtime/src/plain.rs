@@ -1,0 +1,88 @@
+//! Questions about objects of any type, answered where that runs no Python code.
+//!
+//! An answer is 0, 1 or `UNDECIDED`. *Plain data* is what any builtin can compare, hash, print and
+//! free with no Python code: leaves, and small nests of built-in containers of them.
+
+use crate::layout::*;
+use crate::{Address, Object, Type, api, keys, ops, sequences, types};
+
+pub const UNDECIDED: u64 = 2;
+/// Containers are looked into this deeply, and a set only if it has no more than this many places.
+const MAX_DEPTH: u32 = 3;
+const MAX_SET: usize = 512;
+
+fn answer(answer: Option<bool>) -> u64 {
+    answer.map_or(UNDECIDED, u64::from)
+}
+
+fn is_set(class: Type) -> bool {
+    class == types::set() || class == types::frozenset()
+}
+
+#[inline(always)]
+fn is_plain_within(object: Object, depth: u32) -> bool {
+    // A huge int that the callers' own test would not find is printed by Python code.
+    object.ty().is_leaf() && !(depth < MAX_DEPTH - 1 && ops::is_huge(object))
+        || depth > 0 && holds_plain(object, depth - 1)
+}
+
+fn holds_plain(container: Object, depth: u32) -> bool {
+    let class = container.ty();
+    if class == types::list() || class == types::tuple() {
+        sequences::items(container).iter().all(|&item| is_plain_within(item, depth))
+    } else if is_set(class) && container.read::<usize>(SET_MASK) < MAX_SET {
+        let entries = container
+            .read::<Address>(SET_TABLE)
+            .slice::<(Option<Object>, isize)>(container.read::<usize>(SET_MASK) + 1);
+        entries.iter().filter_map(|entry| entry.0).all(|key| key == api::_PySet_Dummy || is_plain_within(key, depth))
+    } else {
+        class == types::slice() && sequences::slice_parts(container).iter().all(|part| part.ty().is_leaf())
+    }
+}
+
+pub extern "C" fn is_plain(object: Object) -> u64 {
+    is_plain_within(object, MAX_DEPTH).into()
+}
+
+/// `left == right`.
+pub extern "C" fn equal(left: Object, right: Object) -> u64 {
+    let class = left.ty();
+    // Only containers take identity for equality; a NaN is not equal to itself.
+    answer(match left == right {
+        true if class == types::float() || class == types::complex() => None,
+        true if class.is_leaf() || class == types::tuple() || class == types::list() => Some(true),
+        _ => keys::equal(left, right),
+    })
+}
+
+/// `item in sequence` for an exact list, tuple, str or bytes.
+pub extern "C" fn contains(sequence: Object, item: Object) -> u64 {
+    if sequence.ty() == types::str() || sequence.ty() == types::bytes() {
+        let is_byte = item.ty() == types::int() && crate::numbers::compact(item).is_some_and(|byte| byte >> 8 == 0);
+        let fits = item.ty() == sequence.ty() || sequence.ty() == types::bytes() && is_byte;
+        return answer(fits.then(|| api::PySequence_Contains(sequence, item) > 0));
+    }
+    let compare = |&candidate: &Object| if candidate == item { Some(true) } else { keys::equal(candidate, item) };
+    answer(sequences::items(sequence).iter().map(compare).find(|&found| found != Some(false)).unwrap_or(Some(false)))
+}
+
+pub extern "C" fn truth(object: Object) -> u64 {
+    let class = object.ty();
+    let is_builtin =
+        class.is_leaf() || [types::list(), types::tuple(), types::dict()].contains(&class) || is_set(class);
+    answer(if is_builtin { Some(api::PyObject_IsTrue(object) > 0) } else { class.is_always_true().then_some(true) })
+}
+
+/// Whether instances of `class` are instances of `base`, unless Python code has a say in that.
+pub fn is_subclass(class: Type, base: Type) -> Option<bool> {
+    // A metaclass can have its own test.
+    let is_subtype = class.is_subtype(base);
+    (base == class || base.0.ty() == types::metatype() && (is_subtype || class.tells_its_class())).then_some(is_subtype)
+}
+
+/// `isinstance`, for one class or a tuple of them.
+pub extern "C" fn is_instance(object: Object, bases: Object) -> u64 {
+    let bases = if bases.ty() == types::tuple() { bases.tuple_items() } else { std::slice::from_ref(&bases) };
+    let mut answers = bases.iter().map(|base| is_subclass(object.ty(), base.as_type()?));
+    answer(answers.find(|&answer| answer != Some(false)).unwrap_or(Some(false)))
+}
