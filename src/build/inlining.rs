@@ -115,6 +115,15 @@ impl Builder<'_> {
             return self.call_frameless(call);
         }
         self.make_frames_true("a call of a function that is not inlined")?;
+        // From CPython, native code would be dear to reach; and from here, CPython is.
+        let is_native = call.code.has_native_entry.get() || call.code.has_native_loop.get();
+        self.credit(if is_native {
+            CALL_COST
+        } else if call.code.is_unprofitable.get() {
+            -CALL_COST
+        } else {
+            0
+        });
         self.take_top(call.popped);
         let mut args: Vec<_> = [call.function].iter().chain(&call.locals).map(|&val| self.object(val)).collect();
         let callee = helper!(interp::call_bound, Object).with_array(args.len()).consuming(Consumes::Array);

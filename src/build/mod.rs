@@ -192,6 +192,14 @@ fn build_in(group: &Group, start: &Start) -> Result<Built, String> {
         let mut builder = Builder::new(start, group, &mut learnt);
         builder.run();
         let (built, must_restart) = (builder.out, builder.must_restart);
+        if std::env::var_os("AT").is_some() {
+            eprint!(
+                "{}{}{} ",
+                if built.is_frameless { "f" } else { "" },
+                built.graph.insts.len(),
+                if must_restart { "" } else { "." }
+            );
+        } // DBG
         let is_too_large = built.graph.insts.len() > MAX_OPERATIONS;
         if built.is_frameless && learnt.needs_frame {
             return Err("it needs a frame".into());

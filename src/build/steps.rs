@@ -2,7 +2,7 @@
 
 use super::Builder;
 use super::heap::Location;
-use super::inlining::stop_iteration;
+use super::inlining::{CALL_COST, stop_iteration};
 use super::iterators::{dict_views, sequence_iterators};
 use super::tables::value_slot;
 use super::value::{Int, Known, Range, Val};
@@ -392,6 +392,10 @@ impl Builder<'_> {
             self.split(has_value, [true, false], |builder| builder.leave(Reason::Unsupported));
         }
         self.make_frames_true("a step of an iterator, through `tp_iternext`")?;
+        // Only backedge's own steps run a generator natively.
+        if self.observed(self.operands - 1).is_some_and(|observed| observed.has(types::generator())) {
+            self.credit(CALL_COST / 2);
+        }
         let args = [self.object_at(self.operands - 1), self.common.thread];
         self.pop_sent_value();
         self.note_anything_ran();

@@ -132,6 +132,7 @@ pub struct Code {
     pub is_watched: Cell<bool>,
     /// Whether the program has been seen to get hold of its frame objects.
     pub is_exposed: Cell<bool>,
+    pub has_native_loop: Cell<bool>,
     /// Whether a loop in it runs so long that inlining it would gain nothing.
     pub has_long_loop: Cell<bool>,
     /// How often it has been started or resumed without native code, and whether it has had any for that.
@@ -185,6 +186,7 @@ impl Code {
             resumptions: Cell::new(0),
             nesting: Cell::new((0, 0)),
             has_native_entry: Cell::new(false),
+            has_native_loop: Cell::new(false),
             has_long_loop: Cell::new(false),
             is_unprofitable: Cell::new(false),
             linkage: Rc::default(),

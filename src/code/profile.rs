@@ -298,7 +298,7 @@ impl Site {
         self.routines
             .borrow()
             .iter()
-            .find(|code| code.routine.is_some_and(|(known, _)| std::ptr::eq(known, routine)))
+            .find(|code| code.routine.is_some_and(|(known, _)| std::ptr::eq(known, routine)) && code.is_alive())
             .cloned()
     }
 
@@ -310,6 +310,18 @@ impl Site {
             self.routines.borrow_mut().push(code.clone());
             Some(code)
         })
+    }
+
+    /// Takes the copy of `routine` that another site has, unless it has its own.
+    pub fn share_routine(&self, routine: &Routine, other: &Self) {
+        if self.known_routine(routine).is_none() {
+            let copy = other.known_routine(routine).filter(|code| code.is_alive());
+            self.routines.borrow_mut().extend(copy);
+        }
+    }
+
+    pub fn has_native_routine(&self) -> bool {
+        self.routines.borrow().iter().any(|code| code.has_native_loop.get())
     }
 
     pub(super) fn retire(&self) {

@@ -58,6 +58,12 @@ pub(super) fn conclude(thread: Thread, frame: Frame, value: Owned, yielded: Opti
     if generator.is_some() && yielded.is_none() { Finished::Ended(Some(value)) } else { Finished::Value(value) }
 }
 
+/// The code of `object`, if that is a generator which can be resumed.
+pub(super) fn generator_code(object: Object) -> Option<Rc<Code>> {
+    (object.ty() == types::generator() && Generator(object).can_resume())
+        .then(|| Code::of_frame(Generator(object).frame()))?
+}
+
 /// Sends `value` to a generator that can be resumed.
 #[inline(always)]
 pub(super) fn resume(thread: Thread, generator: Generator, code: &Rc<Code>, value: Owned) -> Finished {
@@ -384,12 +390,14 @@ impl Activation<'_> {
         let arguments: SmallVec<[Object; 4]> = replacement.arguments.iter().map(argument).collect();
         let gives_pairs = || match arguments[0].ty() {
             class if class == types::zip() => arguments[0].read::<usize>(records::ZIP_WIDTH.offset) == 2,
-            class if class == types::generator() && Generator(arguments[0]).can_resume() => {
-                Code::of_frame(Generator(arguments[0]).frame()).is_some_and(|code| code.bytecode.yields_pairs())
-            }
+            _ if let Some(code) = generator_code(arguments[0]) => code.bytecode.yields_pairs(),
             class => class == types::enumerate(),
         };
         (replacement.suits(|index| Some(given[index].ty()), gives_pairs) && self.has_room()).then_some(())?;
+        // CPython's own calls from here may have had this generator's code consumed already.
+        if let Some(consumed) = generator_code(arguments[0]) {
+            self.code.site(pc).share_routine(replacement.routine, consumed.site(consumed.bytecode.body));
+        }
         let code = self.code.site(pc).routine(replacement.routine, self.code, pc)?;
         Some(self.invoke(replacement.routine.function()?, &code, &arguments, None, pop))
     }

@@ -7,7 +7,7 @@ use backedge_runtime::Frame;
 
 use super::heat::Heat;
 use super::ledger::TOTALS;
-use super::payoff::{CPYTHON_NANOSECONDS, TAKEOVER_NANOSECONDS};
+use super::payoff::{CPYTHON_TIME, TAKEOVER_TIME};
 use super::settings::{config, instructions, is_judging};
 use super::{Region, budget};
 use crate::bytecode::Loop;
@@ -88,7 +88,7 @@ impl Region {
     /// Whether entering it from CPython has been found not to pay.
     fn is_too_short(&self) -> bool {
         let (entries, work) = self.admission.trial.get();
-        entries >= TRIAL_ENTRIES && work < entries * TAKEOVER_NANOSECONDS && is_judging()
+        entries >= TRIAL_ENTRIES && work < entries * TAKEOVER_TIME && is_judging()
     }
 
     /// Whether to go on into a loop, when one inside it ends.
@@ -99,7 +99,7 @@ impl Region {
 
     /// Does `run` for CPython. The first entries are watched, with and without native code, to see if they pay.
     pub(super) fn entered_from_cpython<T>(&self, code: &Rc<Code>, run: impl FnOnce() -> T) -> T {
-        let gained = || TOTALS.saved.get() + instructions() * CPYTHON_NANOSECONDS;
+        let gained = || TOTALS.saved.get() + instructions() * CPYTHON_TIME;
         let before = gained();
         let result = if config().timing { self.ledger(code).timed(run) } else { run() };
         if self.admission.heat.runs.get().is_multiple_of(REVIEW_PERIOD) || gained() > before + LONG_RUN {

@@ -1,7 +1,6 @@
 //! Taking a frame over from CPython, and handing it back.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::frame::{Generator, Slot};
@@ -9,6 +8,7 @@ use backedge_runtime::hooks::{Listener, Reply};
 use backedge_runtime::{Frame, Object, Raises, Thread, api, monitoring, records, reserve};
 
 use super::budget::BREAK_EVEN;
+use super::ledger::Nanoseconds;
 use super::naps::Span;
 use super::settings::{config, in_force, is_judging, may_run};
 use super::{Heat, Region, budget, naps};
@@ -21,13 +21,14 @@ use crate::report::Kind;
 /// Longer code waits for as many as it has code units.
 const WARM: u64 = 100;
 /// And it must have been running for this long, or be about to.
-const LASTING: Duration = Duration::from_micros(800);
+const LASTING: Nanoseconds = 800_000;
 /// A loop that has never ended is credited with an iteration for each such stretch of time.
-const SLOW_ITERATION: Duration = Duration::from_nanos(500);
+const SLOW_ITERATION: Nanoseconds = 500;
 /// Those after which code that cannot be taken over is no longer reported.
 const HOPELESS: u64 = 2000;
-/// The fewest items for which a builtin that CPython calls is replaced.
+/// The fewest items for which a builtin that CPython calls is replaced, without and with native code for that.
 const LONG_GENERATOR: u64 = 5000;
+const SHORT_GENERATOR: u64 = 30;
 
 pub const LISTENER: Listener = Listener { back_edge, start, local_events_changed };
 
@@ -44,10 +45,10 @@ fn warm_code(thread: Thread, frame: Frame, header: u32) -> Result<Rc<Code>, Repl
         let needed = config().threshold.map_or(WARM, u64::from);
         (heat.runs.get() >= needed || record.decoded().is_some()).then_some(()).ok_or(Reply::Continue)?;
     } else if !(heat.is_admitted.get() && heat.is_warm(0)) {
-        naps::is_review_due(&heat).then(budget::review).ok_or(Reply::Continue)?;
+        let now = naps::is_review_due(&heat).then(budget::review).ok_or(Reply::Continue)?;
         let remaining = monitoring::is_for_loop(object, header).then(|| frame.remaining_iterations()).flatten();
-        if !admit(thread, &heat, remaining.unwrap_or(0), record.decoded().map_or(object.units(), |_| 0)) {
-            return Err(if naps::begin(frame, &heat, remaining) { Reply::Disable } else { Reply::Continue });
+        if !admit(thread, &heat, now, remaining.unwrap_or(0), record.decoded().map_or(object.units(), |_| 0)) {
+            return Err(if naps::begin(frame, &heat, remaining, now) { Reply::Disable } else { Reply::Continue });
         }
     }
     (may_run(thread) && thread.has_c_stack()).then_some(()).ok_or(Reply::Continue)?;
@@ -61,14 +62,16 @@ fn warm_code(thread: Thread, frame: Frame, header: u32) -> Result<Rc<Code>, Repl
 
 /// Whether a loop or function has run long enough, or will, to be taken over. `undecoded` is the
 /// length of its code if that has not been decoded yet.
-fn admit(thread: Thread, heat: &Heat, remaining: u64, undecoded: u32) -> bool {
+fn admit(thread: Thread, heat: &Heat, now: Nanoseconds, remaining: u64, undecoded: u32) -> bool {
     // The loop that drives the program may go round slowly, and yet be the only way to the generators in it.
-    if let Some(time) = naps::unbroken_time(heat).filter(|_| budget::is_spent() && heat.runs.get() >= WARM) {
-        heat.runs.set(heat.runs.get().max(time.div_duration_f32(SLOW_ITERATION) as u64));
+    if let Some(time) =
+        heat.watch.unbroken_time(now).filter(|_| budget::is_spent() && (heat.runs.get() >= WARM || undecoded == 0))
+    {
+        heat.runs.set(heat.runs.get().max(time / SLOW_ITERATION));
     }
     let (runs, remaining) = (heat.runs.get(), remaining.min(1 << 40));
     let is_sure = runs + remaining >= BREAK_EVEN;
-    let is_lasting = || runs >= WARM.max(undecoded.into()) && naps::lifetime(heat, remaining) >= LASTING;
+    let is_lasting = || runs >= WARM.max(undecoded.into()) && heat.watch.lasts(LASTING, now, remaining);
     if !(heat.is_warm(remaining) && (is_sure || undecoded == 0 || is_lasting())) {
         return false;
     }
@@ -109,6 +112,7 @@ fn start(thread: Thread, frame: Frame) -> Reply {
     let code = frame.code();
     let is_native = || RECORDS.existing(code).and_then(Record::decoded).is_some_and(|code| code.has_native_entry.get());
     if !code.is_function() || code.is_generator() || code.is_async() || !(is_native() || code.may_recurse()) {
+        budget::count_function();
         return Reply::Disable;
     }
     warm_code(thread, frame, 0).map_or_else(
@@ -127,7 +131,9 @@ pub fn consume(builtin: Object, arguments: &[Object], names: &[Object], generato
     let (thread, frame) = (Thread::current(), generator.frame());
     let record = RECORDS.get(frame.code()).filter(|record| record.is_wanted() && in_force().is_some())?;
     let is_first = !record.was_consumed.replace(true);
+    let is_native = || record.decoded().is_some_and(|code| code.site(code.bytecode.body).has_native_routine());
     let is_long = match records::remaining(generator.0) {
+        length if length.is_none_or(|length| length >= SHORT_GENERATOR) && is_native() => true,
         Some(length) => length >= config().threshold.map_or(LONG_GENERATOR.max(budget::runs_needed()), u64::from),
         None => is_first && !budget::is_spent() && !monitoring::is_importing(thread),
     };
@@ -151,7 +157,9 @@ fn local_events_changed(code: CodeObject) {
 fn take_over(activation: Activation, region: &Region, run: impl FnOnce() -> Outcome) -> Reply {
     if region.is_hopeless() || region.kind != Kind::Loop && activation.code.is_unprofitable.get() {
         // It may be all that was left to end the naps of others.
-        naps::wake();
+        if region.heat(activation.code).watch.unbroken_time(0).is_some() {
+            naps::wake();
+        }
         return Reply::Disable;
     }
     // Without its reserve, native code could not survive running out of memory.

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use backedge_runtime::{Address, hooks};
 
-use super::earnings::{Earnings, GOOD_YIELD};
-use super::ledger::Ledger;
-use super::payoff::{History, INSTRUCTION_TIME, OPERATION_TIME};
+use super::earnings::Earnings;
+use super::ledger::{Ledger, since};
+use super::payoff::{Appraisal, CPYTHON_TIME, History};
 use super::rebuild::stash_exit;
 use super::settings::{config, is_judging};
 use super::unit::{Exit, Patience, Unit};
@@ -23,15 +23,16 @@ use crate::{Stage, opt};
 /// Once this much machine code is alive, nothing more is compiled.
 const MAX_CODE_BYTES: usize = 256 << 20;
 
+/// Building has been paid for, so a region that would have to run only this much longer is compiled now.
+const NEAR_ENOUGH: f32 = 2.0;
+
+/// The least share of CPython's instructions that native code must save.
+const LEAST_YIELD: f32 = 0.3;
+
 /// Why a region is not compiled.
 pub enum Refusal {
-    /// It has to run this many times as long first.
-    NotYet {
-        factor: f32,
-        has_native_parts: bool,
-        /// What it would cost to go on in the interpreter until the next judgement.
-        waiting: Duration,
-    },
+    /// It has to run for longer first.
+    NotYet(Appraisal),
     Never(String),
 }
 
@@ -54,7 +55,7 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Vec<Unit>, R
     let started = Instant::now();
     let (built, callees) = build::build(start)?;
     region.ledger(start.code).note_generic(&built.generic);
-    let is_investment =
+    let appraisal =
         judge(start, history, &[&built].into_iter().chain(callees.iter().map(|(_, built)| built)).collect::<Vec<_>>())?;
     let runs = if start.is_loop { start.code.site(start.pc).count.get() } else { start.code.runs() };
     let yields = start.code.bytecode.loop_at(start.pc).is_some_and(|found| found.yields);
@@ -64,40 +65,38 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Vec<Unit>, R
         let earnings = Earnings::new(&built, code.runs(), code.runs());
         units.push(lower(built, &code, Region::of_entry(&code, code.bytecode.body), earnings, Duration::ZERO)?);
     }
-    if is_investment {
-        budget::invest(started.elapsed());
+    if appraisal.is_investment(history) {
+        budget::invest(since(started));
     }
     Ok(units)
 }
 
-/// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up,
-/// and the answer is whether they are good enough to borrow for.
-fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<bool, Refusal> {
+/// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up.
+fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<Appraisal, Refusal> {
     let total = |part: fn(&Built) -> i64| graphs.iter().map(|built| part(built)).sum::<i64>();
     let yield_ = total(|built| built.saving) as f32 / total(|built| built.work).max(1) as f32;
-    if yield_ <= 0.0 && is_judging() && !start.code.is_hidden() {
+    if yield_ <= LEAST_YIELD && is_judging() && !start.code.is_hidden() {
         return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
     }
     // Loops and callees that already have native code of their own have stopped counting.
     let sites = || graphs.iter().flat_map(|built| &built.instructions).map(|(code, pc)| code.site(*pc));
     let regions = || sites().flat_map(Site::regions);
     let interpreted: u64 = sites().map(|site| u64::from(site.count.get() - site.paid.get())).sum();
-    let unpaid = interpreted + regions().map(Region::cost_of_entries).sum::<u64>();
-    let operations = total(|built| built.graph.insts.len() as i64) as usize;
-    let saved = (unpaid as f32 * yield_) as u64;
-    let is_investment = yield_ >= GOOD_YIELD && history.is_busy(saved, operations);
-    let is_too_dear =
-        !is_investment && !start.code.is_hidden() && !budget::can_afford(OPERATION_TIME * operations as u32);
-    if let Some(factor) = history.shortfall(saved, operations).or(is_too_dear.then_some(2.0)).filter(|_| is_judging()) {
-        return Err(Refusal::NotYet {
-            factor,
-            has_native_parts: unpaid > interpreted + interpreted / 8,
-            waiting: INSTRUCTION_TIME.mul_f32(interpreted as f32 * (factor - 1.0).min(2.0)),
-        });
+    let per_visit = |instructions: u64| instructions as f32 / history.visits as f32;
+    let appraisal = Appraisal {
+        operations: total(|built| built.graph.insts.len() as i64) as usize,
+        // The prelude has no CPython to go back to, and the interpreter is slower than any native code.
+        yield_: if start.code.is_hidden() { yield_.max(1.0) } else { yield_ },
+        interpreted: per_visit(interpreted),
+        entering: per_visit(regions().map(Region::cost_of_entries).sum()),
+        share: ((interpreted * CPYTHON_TIME) as f32 / history.age.max(1) as f32).min(1.0),
+    };
+    if is_judging() && appraisal.shortfall(history).is_some_and(|factor| factor > NEAR_ENOUGH) {
+        return Err(Refusal::NotYet(appraisal));
     }
     regions().for_each(Region::settle_entries);
     sites().for_each(|site| site.paid.set(site.count.get()));
-    Ok(is_investment)
+    Ok(appraisal)
 }
 
 /// Makes the machine code of a graph, which has taken `building` so far.

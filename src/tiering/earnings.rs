@@ -3,12 +3,10 @@
 use std::cell::Cell;
 use std::time::Instant;
 
-use super::ledger::TOTALS;
-use super::payoff::{CPYTHON_NANOSECONDS, ENTRY_NANOSECONDS};
+use super::ledger::{TOTALS, since};
+use super::payoff::{CPYTHON_TIME, ENTRY_TIME, GOOD_YIELD};
 use crate::build::Built;
 
-/// The share of CPython's instructions that native code must save to count as promising.
-pub const GOOD_YIELD: f32 = 0.8;
 /// A run is credited with at most this many times its length, and with far less if it calls out.
 const GREATEST_GAIN: f32 = 8.0;
 /// Every run that may save this many nanoseconds is timed, and of the others one in so many.
@@ -30,8 +28,8 @@ impl Earnings {
     pub fn new(built: &Built, visits: u32, starts: u32) -> Self {
         // Code among generic operations gains less than its instructions suggest.
         let yield_ = (built.saving as f32 / built.work.max(1) as f32).max(0.0);
-        let saving = (built.saving as f32 * yield_.powi(3)) as u64 * CPYTHON_NANOSECONDS;
-        let expected = (saving / u64::from(starts.max(1))).saturating_sub(ENTRY_NANOSECONDS);
+        let saving = (built.saving as f32 * yield_.powi(3)) as u64 * CPYTHON_TIME;
+        let expected = (saving / u64::from(starts.max(1))).saturating_sub(ENTRY_TIME);
         let confirmed = Cell::new(expected.min(TIMED_SAVING / 10));
         Self { yield_, per_visit: saving / u64::from(visits.max(1)), expected, confirmed }
     }
@@ -57,7 +55,7 @@ impl Earnings {
     fn credit_timed<T>(&self, promised: Option<u64>, run: impl FnOnce() -> T) -> T {
         TOTALS.saved.set(TOTALS.saved.get() + promised.unwrap_or(0));
         let (started, result) = (Instant::now(), run());
-        let elapsed = (started.elapsed().as_nanos() as u64).saturating_sub(ENTRY_NANOSECONDS);
+        let elapsed = since(started).saturating_sub(ENTRY_TIME);
         // A run may do far more than those in the profile, but its time may be that of what it calls.
         let least = if self.yield_ >= 1.0 { elapsed } else { 0 };
         let most = (elapsed as f32 * GREATEST_GAIN * self.yield_.powi(8)) as u64;

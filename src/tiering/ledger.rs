@@ -14,6 +14,9 @@ use crate::code::Code;
 use crate::codegen::Executable;
 use crate::report::{self, Kind, Loop, Report, Site};
 
+pub type Nanoseconds = u64;
+pub const MILLISECOND: Nanoseconds = 1_000_000;
+
 /// The report lists this many regions. Later ones count only in its totals.
 const MAX_LISTED: usize = 5000;
 
@@ -21,16 +24,16 @@ pub struct Totals {
     pub compiled: Cell<u64>,
     pub entries: Cell<u64>,
     pub exits: Cell<u64>,
-    pub compile_time: Cell<Duration>,
-    /// An estimate of the nanoseconds that native code has saved.
-    pub saved: Cell<u64>,
+    pub compile_time: Cell<Nanoseconds>,
+    /// An estimate of the time that native code has saved.
+    pub saved: Cell<Nanoseconds>,
 }
 
 pub static TOTALS: Global<Totals> = Global::new(Totals {
     compiled: Cell::new(0),
     entries: Cell::new(0),
     exits: Cell::new(0),
-    compile_time: Cell::new(Duration::ZERO),
+    compile_time: Cell::new(0),
     saved: Cell::new(0),
 });
 
@@ -181,8 +184,9 @@ impl Ledger {
 pub fn report() -> Report {
     if std::env::var_os("DBG").is_some() {
         eprintln!(
-            "DBG interp {}ms saved {}ms needed {}",
-            super::settings::instructions() * 30 / 1000000,
+            "DBG fn {} interp {}ms saved {}ms needed {}",
+            super::budget::FUNCTIONS.get(),
+            super::settings::instructions() * 40 / 1000000,
             TOTALS.saved.get() / 1000000,
             super::budget::runs_needed()
         );
@@ -191,14 +195,18 @@ pub fn report() -> Report {
         compiled: TOTALS.compiled.get(),
         entries: TOTALS.entries.get(),
         exits: TOTALS.exits.get(),
-        compile_seconds: TOTALS.compile_time.get().as_secs_f64(),
+        compile_seconds: Duration::from_nanos(TOTALS.compile_time.get()).as_secs_f64(),
         code_bytes: Executable::total_bytes() as u64,
     };
     Report { totals, loops: LEDGERS.borrow().values().map(|ledger| ledger.to_loop()).collect() }.sorted()
 }
 
 /// A clock that stands still while backedge compiles.
-pub fn running_time() -> Duration {
+pub fn running_time() -> Nanoseconds {
     static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
-    START.elapsed().saturating_sub(TOTALS.compile_time.get())
+    since(*START).saturating_sub(TOTALS.compile_time.get())
+}
+
+pub fn since(start: Instant) -> Nanoseconds {
+    start.elapsed().as_nanos() as u64
 }

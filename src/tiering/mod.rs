@@ -107,7 +107,7 @@ pub fn dbg(code: &crate::code::Code, pc: u32, kind: crate::report::Kind, what: S
     if std::env::var_os("TR").is_some() {
         eprintln!(
             "{:4.0} s{} n{} {}:{} {:?} {}",
-            (ledger::running_time() + ledger::TOTALS.compile_time.get()).as_secs_f32() * 1e3,
+            (ledger::running_time() + ledger::TOTALS.compile_time.get()) as f32 / 1e6,
             ledger::TOTALS.saved.get() / 1000000,
             budget::runs_needed() / 1000,
             code.object.qualified_name().replace(".<locals>", ""),

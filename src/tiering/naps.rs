@@ -6,41 +6,58 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::time::Duration;
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::{Frame, Global, Thread, monitoring};
 
 use super::heat::Heat;
-use super::ledger::running_time;
+use super::ledger::{Nanoseconds, running_time};
 use crate::code::RECORDS;
 
-/// An event that only counts takes this long. Such events get this advance, and this share of the time.
-const EVENT_TIME: Duration = Duration::from_nanos(35);
-const ADVANCE: Duration = Duration::from_micros(300);
-const SHARE: f32 = 0.007;
-/// Naps end when this many events can be afforded again.
-const WAKING_EVENTS: u64 = 1000;
+/// Events that only count are allowed one in this much time, which makes them half a percent of it, and this many more.
+const EVENT_INTERVAL: Nanoseconds = 14_000;
+const ADVANCE: u64 = 5000;
+/// Naps end when this many events can be afforded again, and as many more as the sleepers will use at once.
+const WAKING_EVENTS: u64 = 300;
 /// Each event that is counted before a nap stands for this many runs during it.
-const NAP_CREDIT: u64 = 3;
+const NAP_CREDIT: u64 = 7;
 /// A loop that will end within this time may nap without having been seen to end.
-const SOON: Duration = Duration::from_millis(2);
-/// A loop is brisk if this many events or more have come at this pace. It is then looked at with this period.
-const LEAST_EVENTS: u32 = 4;
-const BRISK: Duration = Duration::from_micros(20);
+const SOON: Nanoseconds = 2_000_000;
+/// A loop is looked at after this many events, and then with this period.
+const FIRST_REVIEW: u32 = 3;
 const REVIEW_PERIOD: u32 = 16;
+/// But every time if it has never been seen to end, and goes round more slowly than this.
+const SLOW: Nanoseconds = 30_000;
 
 /// What is known of a loop since it last woke.
 #[derive(Default)]
 pub struct Watch {
     has_napped: Cell<bool>,
-    /// Whether it goes round so often that reporting costs much. Otherwise it is looked at every time.
-    is_brisk: Cell<bool>,
+    is_slow: Cell<bool>,
     events: Cell<u32>,
-    first_event: Cell<Duration>,
+    first_event: Cell<Nanoseconds>,
     /// The most recursion that its thread had left at any of its events.
     shallowest: Cell<i32>,
     has_ended: Cell<bool>,
+}
+
+impl Watch {
+    /// The time since its first event, and how long that makes `iterations` more.
+    fn times(&self, now: Nanoseconds, iterations: u64) -> (Nanoseconds, Nanoseconds) {
+        let age = now.saturating_sub(self.first_event.get());
+        (age, (age / u64::from(self.events.get().saturating_sub(1).max(1))).saturating_mul(iterations))
+    }
+
+    /// How long the loop has been running, if it has never been seen to end. It is then what drives the program.
+    pub fn unbroken_time(&self, now: Nanoseconds) -> Option<Nanoseconds> {
+        (!self.has_ended.get() && !self.has_napped.get()).then(|| self.times(now, 0).0)
+    }
+
+    /// Whether the loop has been reporting for this long, or will have been if it goes round `remaining` more times.
+    pub fn lasts(&self, time: Nanoseconds, now: Nanoseconds, remaining: u64) -> bool {
+        let (age, rest) = self.times(now, remaining);
+        self.has_napped.get() || age.saturating_add(rest) >= time
+    }
 }
 
 /// Where an event came from: the code, and the units from the loop's header to its back edge.
@@ -52,8 +69,8 @@ static LAST: Global<RefCell<Option<(Rc<Heat>, Span)>>> = Global::new(RefCell::ne
 /// The code that has napping instructions. Its record lists them, and so goes when it does.
 static NAPPING: Global<RefCell<Vec<CodeObject>>> = Global::new(RefCell::new(Vec::new()));
 
-fn affordable_events(now: Duration) -> u64 {
-    (ADVANCE + now.mul_f32(SHARE)).div_duration_f32(EVENT_TIME) as u64
+fn can_afford(events: u64, now: Nanoseconds) -> bool {
+    EVENTS.get() + events <= ADVANCE + now / EVENT_INTERVAL
 }
 
 /// Notes an event, which shows that the loop of the one before has ended unless it lies inside that.
@@ -74,42 +91,26 @@ pub fn note_event(thread: Thread, heat: &Rc<Heat>, span: Span) {
 
 /// Charges for an event that CPython goes on from, and says whether it is time to look at its loop.
 #[inline]
-pub fn is_review_due(heat: &Heat) -> bool {
+pub fn is_review_due(Heat { watch, .. }: &Heat) -> bool {
     EVENTS.set(EVENTS.get() + 1);
-    let events = heat.watch.events.get().wrapping_add(1);
-    heat.watch.events.set(events);
+    let events = watch.events.get().wrapping_add(1);
+    watch.events.set(events);
     if events == 1 {
-        heat.watch.first_event.set(running_time());
+        watch.first_event.set(running_time());
     }
-    events.is_multiple_of(REVIEW_PERIOD) || events > 1 && !heat.watch.is_brisk.get()
-}
-
-/// How long a loop has been running, if it has never been seen to end. It is then what drives the program.
-pub fn unbroken_time(heat: &Heat) -> Option<Duration> {
-    let is_unbroken = !heat.watch.has_ended.get() && !heat.watch.has_napped.get();
-    is_unbroken.then(|| running_time().saturating_sub(heat.watch.first_event.get()))
-}
-
-/// How long a loop has been reporting, and will be if it goes round `remaining` more times.
-pub fn lifetime(heat: &Heat, remaining: u64) -> Duration {
-    let (watch, age) = (&heat.watch, running_time().saturating_sub(heat.watch.first_event.get()));
-    let so_far = if watch.has_napped.get() { Duration::from_secs(1) } else { age };
-    so_far + age.mul_f64(remaining.min(1 << 20) as f64 / f64::from(watch.events.get().max(1)))
+    events == FIRST_REVIEW || events.is_multiple_of(REVIEW_PERIOD) || watch.is_slow.get() && !watch.has_ended.get()
 }
 
 /// Whether the instruction that `frame` is at begins a nap. Its loop has `remaining` iterations to go.
-pub fn begin(frame: Frame, heat: &Heat, remaining: Option<u64>) -> bool {
-    let (now, watch) = (running_time(), &heat.watch);
-    let pace = now.saturating_sub(watch.first_event.get()) / watch.events.get().max(1);
-    let ends_soon = remaining.is_some_and(|rest| pace.as_secs_f64() * rest as f64 <= SOON.as_secs_f64());
-    watch.is_brisk.set(watch.events.get() >= LEAST_EVENTS && pace < BRISK);
-    let is_costly = watch.is_brisk.get() && EVENTS.get() > affordable_events(now);
-    let Some(record) = RECORDS.get(frame.code()).filter(|_| is_costly && (watch.has_ended.get() || ends_soon)) else {
-        return false;
-    };
+pub fn begin(frame: Frame, heat: &Heat, remaining: Option<u64>, now: Nanoseconds) -> bool {
+    let watch = &heat.watch;
+    watch.is_slow.set(watch.times(now, 1).1 > SLOW);
+    let ends_soon = || remaining.is_some_and(|rest| !watch.is_slow.get() && watch.times(now, rest).1 <= SOON);
+    let may_nap = !can_afford(0, now) && (watch.has_ended.get() || ends_soon());
+    let Some(record) = may_nap.then(|| RECORDS.get(frame.code())).flatten() else { return false };
     heat.add(u64::from(watch.events.take()) * NAP_CREDIT + remaining.unwrap_or(0));
     watch.has_napped.set(true);
-    watch.is_brisk.set(false);
+    watch.is_slow.set(false);
     watch.has_ended.set(false);
     watch.shallowest.set(0);
     record.napping.borrow_mut().push(frame.unit());
@@ -117,16 +118,20 @@ pub fn begin(frame: Frame, heat: &Heat, remaining: Option<u64>) -> bool {
     true
 }
 
-pub fn wake_if_due(now: Duration) {
-    if EVENTS.get() + WAKING_EVENTS <= affordable_events(now) {
+pub fn wake_if_due(now: Nanoseconds) {
+    let sleepers = NAPPING.borrow().len() as u64;
+    if sleepers > 0 && can_afford(WAKING_EVENTS + sleepers * u64::from(FIRST_REVIEW), now) {
         wake();
     }
 }
 
 /// Ends every nap.
 pub fn wake() {
-    for code in NAPPING.take() {
-        let units = RECORDS.existing(code).map(|record| record.napping.take());
-        units.into_iter().flatten().for_each(|unit| monitoring::report_again(code, unit));
-    }
+    NAPPING.take().into_iter().for_each(wake_code);
+}
+
+/// Ends those in one code object.
+pub fn wake_code(code: CodeObject) {
+    let units = RECORDS.existing(code).map(|record| record.napping.take());
+    units.into_iter().flatten().for_each(|unit| monitoring::report_again(code, unit));
 }

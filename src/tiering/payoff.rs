@@ -1,33 +1,39 @@
 //! Judges whether a region has run long enough to pay for compiling it.
 
-use std::time::Duration;
+use super::budget;
+use super::ledger::{MILLISECOND, Nanoseconds};
 
-/// Roughly what the interpreter takes for an instruction, an exit for rebuilding its frames, and the compiler for an operation.
-pub const INSTRUCTION_TIME: Duration = Duration::from_nanos(40);
-pub const EXIT_TIME: Duration = Duration::from_nanos(400);
-pub const OPERATION_TIME: Duration = Duration::from_micros(4);
-/// What CPython takes for an instruction.
-pub const CPYTHON_NANOSECONDS: u64 = 2;
-/// What it costs to enter native code, and to come from CPython for that and go back.
-pub const ENTRY_NANOSECONDS: u64 = 30;
-pub const TAKEOVER_NANOSECONDS: u64 = 150;
-/// A region must have run this many instructions for each operation of its graph.
+/// Roughly what the interpreter takes for an instruction, and what CPython does.
+pub const INSTRUCTION_TIME: Nanoseconds = 40;
+pub const CPYTHON_TIME: Nanoseconds = 2;
+/// What it takes to enter native code, to come from CPython for that and go back, and to rebuild frames after an exit.
+pub const ENTRY_TIME: Nanoseconds = 30;
+pub const TAKEOVER_TIME: Nanoseconds = 150;
+pub const EXIT_TIME: Nanoseconds = 400;
+/// What the compiler takes for one operation of a graph.
+const OPERATION_TIME: Nanoseconds = 3500;
+/// The share of CPython's instructions that native code must save to count as promising.
+pub const GOOD_YIELD: f32 = 0.8;
+
+/// A region must have run this many instructions for each operation of its graph, or this many if
+/// the budget does not cover it.
 const FULL_PRICE: f32 = 200.0;
-/// What is asked instead of one that would earn its compile time back this soon, if the program went on as it is.
+const PRICE_ON_CREDIT: f32 = 700.0;
+/// What is asked instead of a promising one that would earn its compile time back this soon, if the program went on as it is.
 const BUSY_PRICE: f32 = 20.0;
-const QUICK_RETURN: Duration = Duration::from_millis(250);
+const QUICK_RETURN: Nanoseconds = 500 * MILLISECOND;
 
-/// What a region has done in the interpreter.
+/// What a region has done so far.
 #[derive(Clone, Copy)]
 pub struct History {
     pub compilations: u32,
+    /// Its visits in the interpreter, and those in CPython as well.
     pub visits: u32,
-    /// Its visits in CPython as well.
     pub runs: u64,
     /// How many times it has been started.
     pub starts: u32,
     /// How long the program would have taken in CPython, since the region's first visit.
-    pub age: Duration,
+    pub age: Nanoseconds,
     /// For a `for` loop, the iterations that it still has to run, if its iterator tells.
     pub remaining: Option<u64>,
     /// Whether it is one more place where a generator resumes, whose code has been compiled before.
@@ -36,25 +42,49 @@ pub struct History {
     pub is_repeated: bool,
 }
 
-impl History {
-    /// Whether a graph of this size takes much of the program's time, and will probably go on.
-    /// `unpaid` counts the instructions that it would have saved in the interpreter.
-    pub fn is_busy(self, unpaid: u64, operations: usize) -> bool {
-        let cost = OPERATION_TIME * operations as u32;
-        let per_visit = (unpaid * CPYTHON_NANOSECONDS) as f32 / self.visits.max(1) as f32;
-        let share = per_visit * self.visits as f32 / self.age.as_nanos().max(1) as f32;
+/// What building a region has shown. It is kept, so that judging it again needs no new graph.
+#[derive(Clone, Copy)]
+pub struct Appraisal {
+    pub operations: usize,
+    /// The share of CPython's instructions that it would save.
+    pub yield_: f32,
+    /// For each visit, the instructions of it that have been interpreted, and the cost of entering its native parts.
+    pub interpreted: f32,
+    pub entering: f32,
+    /// The share of the program's time that it took in those visits.
+    pub share: f32,
+}
+
+impl Appraisal {
+    fn cost(self) -> Nanoseconds {
+        OPERATION_TIME * self.operations as u64
+    }
+
+    /// The instructions that it would save on a visit.
+    fn saving(self) -> f32 {
+        (self.interpreted + self.entering) * self.yield_
+    }
+
+    /// Whether it is good enough to borrow for.
+    pub fn is_investment(self, history: History) -> bool {
+        let repays = |rest: u64| rest as f32 * self.saving() * CPYTHON_TIME as f32 >= self.cost() as f32;
+        let is_busy = self.cost() as f32 <= QUICK_RETURN as f32 * self.share && !history.is_copy;
         // The one run of a short loop holds no further promise.
-        let goes_on =
-            self.is_repeated || self.remaining.is_none_or(|rest| rest as f32 * per_visit >= cost.as_nanos() as f32);
-        goes_on && !self.is_copy && cost.as_secs_f32() <= QUICK_RETURN.as_secs_f32() * share.min(1.0)
+        self.yield_ >= GOOD_YIELD
+            && history.remaining.map_or(is_busy, |rest| repays(rest) || is_busy && history.is_repeated)
     }
 
     /// How many times longer the region has to run first, if it does.
-    pub fn shortfall(self, unpaid: u64, operations: usize) -> Option<f32> {
-        let price = if self.is_busy(unpaid, operations) { BUSY_PRICE } else { FULL_PRICE };
-        let elsewhere = self.remaining.unwrap_or(0) + self.runs.saturating_sub(self.visits.into()) / 10;
-        let promised = unpaid as f32 * elsewhere as f32 / self.visits as f32;
-        let factor = operations as f32 * price / (unpaid as f32 + promised).max(1.0);
-        (factor > 1.0 && self.compilations == 0).then_some(factor)
+    pub fn shortfall(self, history: History) -> Option<f32> {
+        let price = match () {
+            _ if self.is_investment(history) => BUSY_PRICE,
+            _ if budget::can_afford(self.cost()) => FULL_PRICE,
+            _ => PRICE_ON_CREDIT,
+        };
+        // Runs in CPython are partly a guess.
+        let visits = u64::from(history.visits);
+        let runs = visits + history.remaining.unwrap_or(0) + history.runs.saturating_sub(visits) / 4;
+        let factor = self.operations as f32 * price / (self.saving() * runs as f32).max(1.0);
+        (factor > 1.0 && history.compilations == 0).then_some(factor)
     }
 }

@@ -2,15 +2,15 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use backedge_runtime::{Frame, monitoring};
 
 use super::admission::Admission;
 use super::compile::{Refusal, compile};
 use super::heat::Heat;
-use super::ledger::{Ledger, TOTALS};
-use super::payoff::{CPYTHON_NANOSECONDS, History, TAKEOVER_NANOSECONDS};
+use super::ledger::{Ledger, MILLISECOND, Nanoseconds, TOTALS, since};
+use super::payoff::{Appraisal, CPYTHON_TIME, History, INSTRUCTION_TIME, TAKEOVER_TIME};
 use super::settings::{config, instructions, may_run};
 use super::unit::Unit;
 use super::{budget, direct, naps};
@@ -30,7 +30,7 @@ const HOT_FUNCTION: u32 = 1000;
 /// Visits for which no profile must have changed, and that a new profile gets.
 const SETTLING: u32 = 40;
 /// A region that has to run for longer than this first does so in CPython.
-const LONGEST_WAIT: Duration = Duration::from_millis(3);
+const LONGEST_WAIT: Nanoseconds = 3 * MILLISECOND;
 /// A promising region is compiled this often whatever the budget.
 const PATIENT_COMPILATIONS: u32 = 2;
 /// A region that has been compiled this often is given up.
@@ -50,7 +50,9 @@ pub struct Region {
     /// The visit before which it is not judged again.
     put_off_until: Cell<u32>,
     /// What `plain_time` and the count of instructions were at its first visit.
-    first_visit: Cell<(Duration, u64)>,
+    first_visit: Cell<(Nanoseconds, u64)>,
+    /// What its last graph was worth, if that was not enough.
+    appraisal: Cell<Option<Appraisal>>,
     settled_entries: Cell<u64>,
     pub(super) compilations: Cell<u32>,
     pub(super) is_given_up: Cell<bool>,
@@ -169,11 +171,12 @@ impl Region {
             return Flow::At(self.pc);
         }
         let history = self.history(activation);
+        if let Some(appraisal) = self.appraisal.take().filter(|appraisal| appraisal.shortfall(history).is_some()) {
+            return self.put_off(activation, history, appraisal);
+        }
         match self.compile(activation, history) {
             Ok(unit) => unit.run(activation, self.remaining(activation.frame)),
-            Err(Refusal::NotYet { factor, has_native_parts, waiting }) => {
-                self.put_off(activation, history, factor, has_native_parts, waiting)
-            }
+            Err(Refusal::NotYet(appraisal)) => self.put_off(activation, history, appraisal),
             Err(Refusal::Never(reason)) => {
                 self.give_up(activation.code, reason);
                 Flow::to_cpython(activation, self.pc)
@@ -181,30 +184,20 @@ impl Region {
         }
     }
 
-    /// Waits until the region has run `factor` times as long, in whichever tier is cheaper meanwhile.
-    fn put_off(
-        &self,
-        activation: Activation,
-        history: History,
-        factor: f32,
-        has_native_parts: bool,
-        waiting: Duration,
-    ) -> Flow {
-        let (code, until) = (activation.code, (history.visits as f32 * (factor * 1.25).min(3.0)) as u32);
-        let has_native_parts = has_native_parts || self.heat(code).is_favoured.get();
-        self.heat(code).is_favoured.set(has_native_parts);
+    /// Waits until the region has run long enough, in whichever tier is cheaper meanwhile.
+    fn put_off(&self, activation: Activation, history: History, appraisal: Appraisal) -> Flow {
+        let (code, factor) = (activation.code, appraisal.shortfall(history).unwrap_or(1.0));
+        let more = (history.visits as f32 * (factor * 1.1 - 1.0).min(3.0)) as u32 + SETTLING;
+        let heat = self.heat(code);
+        heat.is_favoured.set(heat.is_favoured.get() || appraisal.entering > appraisal.interpreted / 8.0);
+        let is_long = (more as f32 * appraisal.interpreted) as u64 * INSTRUCTION_TIME > LONGEST_WAIT;
         // The rest of a loop's first run is known to be too short. Its next run is judged afresh.
-        let first_run =
-            history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated && !has_native_parts);
-        let unaffordable = ((budget::is_spent() || waiting > LONGEST_WAIT) && !has_native_parts)
-            .then(|| history.runs.max(until.into()));
-        let in_cpython = first_run.or(unaffordable).filter(|_| !code.is_hidden());
-        self.put_off_until.set(if first_run.is_some() && in_cpython.is_some() {
-            history.visits + SETTLING
-        } else {
-            until
-        });
-        self.heat(code).put_off(in_cpython.unwrap_or(0));
+        let first_run = history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated);
+        let later = (budget::is_spent() || is_long).then(|| history.runs.max(4 * u64::from(more)));
+        let in_cpython = first_run.or(later).filter(|_| !code.is_hidden() && !heat.is_favoured.get());
+        self.put_off_until.set(history.visits + if in_cpython.is_some() { 1 } else { more });
+        self.appraisal.set(Some(appraisal));
+        heat.put_off(in_cpython.unwrap_or(0));
         if let Some(n) = in_cpython {
             super::dbg(code, self.pc, self.kind, format!("  to cpython for {n}"));
         } // DBG
@@ -218,9 +211,7 @@ impl Region {
             visits: self.visits.get(),
             runs: self.heat(code).runs.get(),
             starts: if self.kind == Kind::Loop { self.earlier_runs(code) + 1 } else { code.runs() },
-            age: budget::plain_time()
-                .saturating_sub(first_visit)
-                .max(Duration::from_nanos((instructions() - earlier) * CPYTHON_NANOSECONDS)),
+            age: budget::plain_time().saturating_sub(first_visit).max((instructions() - earlier) * CPYTHON_TIME),
             remaining: self.remaining(frame),
             is_copy: self.kind == Kind::Generator && code.has_native_entry.get(),
             is_repeated: self.earlier_runs(code) > 0 || self.put_off_until.get() > 0,
@@ -242,7 +233,7 @@ impl Region {
         }
         let (Activation { code, frame, .. }, started, is_loop) = (activation, Instant::now(), self.is_loop());
         let units = compile(&Start { code, pc: self.pc, is_loop, frame: Some(frame) }, self, history);
-        TOTALS.compile_time.set(TOTALS.compile_time.get() + started.elapsed());
+        TOTALS.compile_time.set(TOTALS.compile_time.get() + since(started));
         super::dbg(
             code,
             self.pc,
@@ -253,8 +244,16 @@ impl Region {
                 history.visits,
                 match &units {
                     Ok(u) => format!("OK x{} y{:.2} e{}", u.len(), u[0].earnings.yield_, u[0].earnings.expected),
-                    Err(Refusal::NotYet { factor, has_native_parts, .. }) =>
-                        format!("wait {factor:.1} {has_native_parts} rem {:?}", history.remaining),
+                    Err(Refusal::NotYet(a)) => format!(
+                        "wait {:.1} y{:.2} ops{} i{:.0} e{:.0} sh{:.3} rem {:?}",
+                        a.shortfall(history).unwrap_or(0.),
+                        a.yield_,
+                        a.operations,
+                        a.interpreted,
+                        a.entering,
+                        a.share,
+                        history.remaining
+                    ),
                     Err(_) => "never".into(),
                 }
             ),
@@ -280,14 +279,14 @@ impl Region {
         if unit.is_frameless && unit.is_valid() {
             code.linkage.open(unit.executable.entry, Rc::downgrade(unit));
         }
-        naps::wake();
-        code.has_native_entry.set(code.has_native_entry.get() || !self.is_loop());
+        naps::wake_code(code.object);
+        if self.is_loop() { &code.has_native_loop } else { &code.has_native_entry }.set(true);
         [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::favour);
         self.compilations.set(self.compilations.get() + 1);
         self.admission.trial.set((0, 0));
         self.put_off_until.set(0);
         // CPython's own calls of it, from code that is not native, can now gain too.
-        if self.kind == Kind::Function && unit.earnings.expected >= 2 * TAKEOVER_NANOSECONDS {
+        if self.kind == Kind::Function && unit.earnings.expected >= 2 * TAKEOVER_TIME {
             monitoring::report_again(code.object, code.bytecode[self.pc - 1].unit);
         }
     }

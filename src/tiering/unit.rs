@@ -11,11 +11,11 @@ use backedge_runtime::native::{self, Entry, RETURNED};
 use backedge_runtime::{Address, Args, Frame, Object, Owned, Thread, numbers};
 use smallvec::SmallVec;
 
+use super::Region;
 use super::earnings::Earnings;
 use super::ledger::{Ledger, TOTALS};
 use super::rebuild::resume_after;
 use super::settings::{config, instructions};
-use super::{Region, budget};
 use crate::bytecode::{Op, Pc};
 use crate::code::{Code, Passed, Site, Validity};
 use crate::codegen::{DELEGATED, EXITED, Executable, Handover, YIELDED};
@@ -48,8 +48,6 @@ impl Exit {
 /// How many more guards may fail before compiling again is the cheaper course.
 pub(super) struct Patience {
     left: Cell<u32>,
-    /// What there is on top of that when the budget is spent.
-    reserve: Cell<u32>,
     /// The count of interpreted instructions when a guard last failed.
     last_failure: Cell<u64>,
 }
@@ -62,7 +60,7 @@ impl Patience {
             Some(_) => LEAST_FAILURES,
             None => earned.saturating_mul(1 + compilations),
         };
-        Self { left: left.into(), reserve: left.saturating_mul(4).into(), last_failure: instructions().into() }
+        Self { left: left.into(), last_failure: instructions().into() }
     }
 
     /// Counts a failure, and says whether it was the last that could be borne.
@@ -71,9 +69,6 @@ impl Patience {
         let interpreted = (instructions() - self.last_failure.replace(instructions())).min(10_000) as u32;
         let cost = if config().threshold.is_some() { 1 } else { 1 + interpreted / FAILURE_INSTRUCTIONS };
         self.left.set(self.left.get().saturating_sub(cost));
-        if self.left.get() == 0 && budget::is_spent() {
-            self.left.set(self.reserve.take());
-        }
         self.left.get() == 0
     }
 }
