@@ -112,6 +112,7 @@ int main(void) {
     AT(VALUES_SIZE, PyDictValues, size);
     AT(VALUES_VALID, PyDictValues, valid);
     AT(VALUES_ITEMS, PyDictValues, values);
+    AT(SET_FILL, PySetObject, fill);
     AT(SET_USED, PySetObject, used);
     AT(SET_MASK, PySetObject, mask);
     AT(SET_TABLE, PySetObject, table);

@@ -98,27 +98,36 @@ fn find_in(dict: Object, key: impl Key) -> usize {
     }
 }
 
+/// The entries of a set where a key with this hash can be, in order.
+#[inline(always)]
+fn set_places(set: Object, hash: isize) -> impl Iterator<Item = Address> {
+    const LINEAR_PROBES: usize = 9;
+    let (table, mask): (Address, usize) = (set.read(SET_TABLE), set.read(SET_MASK));
+    let (mut start, mut step, mut perturb) = (hash as usize & mask, 0, hash as usize);
+    std::iter::repeat_with(move || {
+        if step > if start + LINEAR_PROBES <= mask { LINEAR_PROBES } else { 0 } {
+            perturb >>= 5;
+            (start, step) = (start.wrapping_mul(5).wrapping_add(perturb + 1) & mask, 0);
+        }
+        step += 1;
+        table.word((start + step - 1) * 2)
+    })
+}
+
 #[inline(always)]
 fn find_in_set(set: Object, key: impl Key) -> usize {
-    const LINEAR_PROBES: usize = 9;
     let Some(hash) = key.hash() else { return UNDECIDED };
-    let (table, mask): (Address, usize) = (set.read(SET_TABLE), set.read(SET_MASK));
-    let (mut position, mut perturb) = (hash as usize & mask, hash as usize);
-    loop {
-        let last = if position + LINEAR_PROBES <= mask { position + LINEAR_PROBES } else { position };
-        for entry in (position..last + 1).map(|index| table.word(index * 2)) {
-            let Some(stored) = entry.read::<Option<Object>>(0) else { return ABSENT };
-            if entry.read::<isize>(8) == hash {
-                match key.equals(stored) {
-                    Some(true) => return entry.0,
-                    Some(false) => {}
-                    None => return UNDECIDED,
-                }
+    for entry in set_places(set, hash) {
+        let Some(stored) = entry.read::<Option<Object>>(0) else { break };
+        if entry.read::<isize>(8) == hash {
+            match key.equals(stored) {
+                Some(true) => return entry.0,
+                Some(false) => {}
+                None => return UNDECIDED,
             }
         }
-        perturb >>= 5;
-        position = position.wrapping_mul(5).wrapping_add(perturb + 1) & mask;
     }
+    ABSENT
 }
 
 #[inline(always)]
@@ -209,7 +218,20 @@ pub extern "C" fn insert(dict: Object, key: Object, value: Object) -> u64 {
 
 /// Adds a key that `find_object` has just reported absent from a set. Returns whether it could.
 pub extern "C" fn set_insert(set: Object, key: Object) -> u64 {
-    api::quietly(api::status(api::_PySet_AddTakeRef(set, key.own()))).is_some().into()
+    let (fill, mask): (usize, usize) = (set.read(SET_FILL), set.read(SET_MASK));
+    // CPython decides when to grow the table, and which deleted entry to use again.
+    let is_simple = (fill + 1) * 5 < mask * 3 && fill == set.read::<usize>(SET_USED);
+    let place = key
+        .hash()
+        .filter(|_| is_simple)
+        .and_then(|hash| set_places(set, hash).find(|entry| entry.read::<usize>(0) == 0).map(|entry| (entry, hash)));
+    let Some((entry, hash)) = place else {
+        return api::quietly(api::status(api::_PySet_AddTakeRef(set, key.own()))).is_some().into();
+    };
+    entry.write(0, key.own());
+    entry.write(8, hash);
+    [SET_FILL, SET_USED].into_iter().for_each(|count| set.write(count, fill + 1));
+    1
 }
 
 /// Does what a `defaultdict` does for an absent key, if its factory is a simple class. Returns the

@@ -50,7 +50,7 @@ fn order_of_tuples(left: Object, right: Object) -> Option<Ordering> {
 }
 
 #[inline(always)]
-fn less(left: Object, right: Object) -> Option<bool> {
+pub(crate) fn less(left: Object, right: Object) -> Option<bool> {
     let tuples = left.ty() == types::tuple() && right.ty() == types::tuple();
     // The first items nearly always decide, and that then takes no branch on their values.
     let (first, second) =
@@ -58,7 +58,7 @@ fn less(left: Object, right: Object) -> Option<bool> {
     if first.ty() == types::int()
         && second.ty() == types::int()
         && let Some((a, b)) = numbers::compact(first).zip(numbers::compact(second))
-        && a != b
+        && (a != b || !tuples)
     {
         return Some(a < b);
     } else if first.ty() == types::float()

@@ -99,6 +99,30 @@ pub(crate) fn free_leaf(object: Object) {
     }
 }
 
+/// Gives up a reference to each of the floats, or ints of one digit, at the end of `items`, and says
+/// how many items are left. Nothing branches on whether one dies, which is hard to predict.
+#[inline(always)]
+pub(crate) fn release_numbers(items: &[Object]) -> usize {
+    let Some(class) = items.last().map(|last| last.ty()) else { return 0 };
+    let (is_int, mut left) = (class == types::int(), items.len());
+    let pool = if is_int { &INTS[0] } else { &*FLOATS };
+    let (mut len, limit) = (pool.len.get(), pool.limit.get().min(NUMBER_CAPACITY));
+    while (is_int || class == types::float())
+        && len < limit
+        && let Some(&item) = items[..left].last()
+        && item.ty() == class
+        && (!is_int || item.read::<usize>(INT_TAG) >> TAG_COUNT_SHIFT < 2)
+    {
+        let references = item.references();
+        pool.objects[len].set(Some(item));
+        len += usize::from(references == 1);
+        item.write(0, references - i32::from(references > 1));
+        left -= 1;
+    }
+    pool.len.set(len);
+    left
+}
+
 /// Gives up the last reference to a tuple whose items are all None.
 #[inline(always)]
 pub(crate) fn free_tuple(tuple: Object) {

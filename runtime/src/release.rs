@@ -79,7 +79,8 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
         pools::free_tuple(object);
         return true;
     } else if class == types::list() && depth < MAX_DEPTH {
-        let stuck = object.list_items().iter().rposition(|&item| !try_release::<THOROUGH>(item, depth));
+        let rest = &object.list_items()[..pools::release_numbers(object.list_items())];
+        let stuck = rest.iter().rposition(|&item| !try_release::<THOROUGH>(item, depth));
         object.write(OBJECT_SIZE, stuck.map_or(0, |index| index + 1));
         if stuck.is_some() {
             return false;

@@ -86,6 +86,16 @@ pub extern "C" fn sum_of_floats(sequence: Object) -> f64 {
     }
 }
 
+/// The first of the least items of a list or tuple, or of the greatest; or null if their order is not simple to tell.
+pub extern "C" fn extreme(sequence: Object, greatest: u64) -> Option<Owned> {
+    let (&first, rest) = items(sequence).split_first()?;
+    let better = |best, &item| {
+        let is_better = if greatest == 0 { crate::heap::less(item, best) } else { crate::heap::less(best, item) }?;
+        Some(std::hint::select_unpredictable(is_better, item, best))
+    };
+    rest.iter().try_fold(first, better).map(Object::own)
+}
+
 /// The list that `str.split` would make of these references, with the room that it would have.
 pub(crate) fn split_result(parts: &[Object]) -> Owned {
     const ROOM: usize = 12;

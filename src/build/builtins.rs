@@ -85,6 +85,14 @@ impl Builder<'_> {
                 let op = if name == "min" { Comparison::Less } else { Comparison::Greater };
                 self.scalar_extreme(op, count).or_else(|| self.extreme(op, count))?
             }
+            ("min" | "max", 1) if self.site().distrust.get() == 0 && self.site().raised.get() == 0 => {
+                self.class(0).filter(|&class| class == types::list() || class == types::tuple())?;
+                let args = [self.object_at(0), self.word((name == "max").into())];
+                Val::Object(
+                    self.checked(Op::Call(helper!(backedge_runtime::sequences::extreme, Object)), &args, Reason::Type),
+                    Known::ANYTHING,
+                )
+            }
             ("sum", 1) if self.result_type() == Some(types::int()) && self.site().distrust.get() == 0 => {
                 self.class(0).filter(|&class| class == types::list() || class == types::tuple())?;
                 let items = self.object_at(0);

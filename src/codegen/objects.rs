@@ -11,6 +11,8 @@ use cranelift_codegen::ir::{self as clif, InstBuilder};
 use super::lower::{Lowering, MEMORY};
 use crate::ir::{Cell, NumberKind, Op, Rep, Unboxing};
 
+const _: () = assert!(SMALL_INT_STRIDE.count_ones() == 1);
+
 fn pool(kind: NumberKind) -> &'static pools::Numbers {
     if kind == NumberKind::Float { &pools::FLOATS } else { &pools::INTS[0] }
 }
@@ -115,19 +117,18 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Stores a new count, unless the object is immortal.
-    fn recount(&mut self, object: clif::Value, references: clif::Value, change: i64, done: clif::Block) {
-        let is_immortal = self.b.ins().icmp_imm_s(IntCC::SignedLessThan, references, 0);
-        self.divert(is_immortal, true, done, &[]);
-        let changed = self.b.ins().iadd_imm_s(references, change);
-        self.store(changed, object, 0);
-        self.jump(done, &[]);
+    /// Stores a new count, which for an immortal object is the old one. A branch on that would often be mispredicted.
+    fn recount(&mut self, object: clif::Value, references: clif::Value, change: i64) {
+        let (is_immortal, changed) =
+            (self.b.ins().ushr_imm_u(references, 31), self.b.ins().iadd_imm_s(references, change));
+        let count =
+            if change > 0 { self.b.ins().isub(changed, is_immortal) } else { self.b.ins().iadd(changed, is_immortal) };
+        self.store(count, object, 0);
     }
 
     fn retain(&mut self, object: clif::Value) {
-        let (done, references) = (self.new_block(), self.references(object));
-        self.recount(object, references, 1, done);
-        self.b.switch_to_block(done);
+        let references = self.references(object);
+        self.recount(object, references, 1);
     }
 
     /// Swaps the reference in a field. One that is released at once is not counted first.
@@ -147,9 +148,8 @@ impl Lowering<'_, '_> {
         if cell.tagged {
             let (done, uncounted) = (self.new_block(), self.b.ins().band_imm_u(bits, UNCOUNTED as i64));
             self.divert(uncounted, false, done, &[]);
-            let references = self.references(old);
-            self.recount(old, references, 1, done);
-            self.b.switch_to_block(done);
+            self.retain(old);
+            self.finish(done, &[]);
         }
         old
     }
@@ -159,7 +159,8 @@ impl Lowering<'_, '_> {
         let references = self.references(object);
         let is_last = self.b.ins().icmp_imm_s(IntCC::Equal, references, 1);
         self.divert(is_last, true, last, &[]);
-        self.recount(object, references, -1, done);
+        self.recount(object, references, -1);
+        self.jump(done, &[]);
         self.b.switch_to_block(last);
     }
 
@@ -253,7 +254,7 @@ impl Lowering<'_, '_> {
         self.finish(done, &[value]).unwrap_or(value)
     }
 
-    /// Sends a number that needs no box from the pool to `done`, with a new reference to its object.
+    /// Sends a number that has a box, or is too long for the pool, to `done`, with a new reference to its object.
     fn divert_unpooled(&mut self, kind: NumberKind, raw: clif::Value, boxed: Option<clif::Value>, done: clif::Block) {
         if let Some(boxed) = boxed {
             let (fresh, is_unboxed) = (self.new_block(), self.is(boxed, native::unboxed()));
@@ -276,16 +277,15 @@ impl Lowering<'_, '_> {
             self.jump(done, &[object]);
             self.b.switch_to_block(compact);
         }
-        let (large, index) = (self.new_block(), self.b.ins().iadd_imm_s(raw, -SMALL_INT_MIN));
+    }
+
+    /// Whether an int is one of those that CPython has one object for, and if so that object.
+    fn small_int(&mut self, raw: clif::Value) -> (clif::Value, clif::Value) {
+        let index = self.b.ins().iadd_imm_s(raw, -SMALL_INT_MIN);
         let is_small = self.b.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, index, SMALL_INT_MAX - SMALL_INT_MIN);
-        self.divert(is_small, false, large, &[]);
-        let (first, bytes) = (
-            self.address(numbers::small_int(SMALL_INT_MIN).address()),
-            self.b.ins().imul_imm_s(index, SMALL_INT_STRIDE),
-        );
-        let object = self.b.ins().iadd(first, bytes);
-        self.jump(done, &[object]);
-        self.b.switch_to_block(large);
+        let first = self.address(numbers::small_int(SMALL_INT_MIN).address());
+        let bytes = self.b.ins().ishl_imm_u(index, i64::from(SMALL_INT_STRIDE.ilog2()));
+        (is_small, self.b.ins().iadd(first, bytes))
     }
 
     fn fill(&mut self, kind: NumberKind, object: clif::Value, raw: clif::Value) {
@@ -300,7 +300,7 @@ impl Lowering<'_, '_> {
         self.b.ins().istore32(MEMORY, magnitude, object, INT_DIGITS);
     }
 
-    fn box_from_pool(&mut self, kind: NumberKind, raw: clif::Value) -> clif::Value {
+    fn box_from_pool(&mut self, kind: NumberKind, raw: clif::Value, may_be_small: bool) -> clif::Value {
         let (empty, ready, pool) = (self.cold_block(), self.block_with(I64), self.address(pool(kind).address()));
         let len = self.load(pool, 0);
         self.b.ins().brif(len, ready, &[len.into()], empty, &[]);
@@ -308,18 +308,23 @@ impl Lowering<'_, '_> {
         self.call_stub(self.stubs.call, pools::refill as *const (), pool, None);
         let len = self.load(pool, 0);
         let len = self.finish(ready, &[len]).unwrap_or(len);
-        let (bytes, fewer) = (self.b.ins().ishl_imm_u(len, 3), self.b.ins().iadd_imm_s(len, -1));
+        let (bytes, mut fewer) = (self.b.ins().ishl_imm_u(len, 3), self.b.ins().iadd_imm_s(len, -1));
         let top = self.b.ins().iadd(pool, bytes);
-        let object = self.load(top, 0);
-        self.store(fewer, pool, 0);
+        let mut object = self.load(top, 0);
         self.fill(kind, object, raw);
+        // Whether an int is small is hard to predict, so the box is filled anyway and then left in the pool.
+        if kind != NumberKind::Float && may_be_small {
+            let (is_small, small) = self.small_int(raw);
+            (object, fewer) = (self.b.ins().select(is_small, small, object), self.b.ins().select(is_small, len, fewer));
+        }
+        self.store(fewer, pool, 0);
         object
     }
 
     fn box_number(&mut self, kind: NumberKind, raw: clif::Value, boxed: Option<clif::Value>) -> clif::Value {
         let done = self.block_with(I64);
         self.divert_unpooled(kind, raw, boxed, done);
-        let object = self.box_from_pool(kind, raw);
+        let object = self.box_from_pool(kind, raw, true);
         self.finish(done, &[object]).unwrap_or(object)
     }
 
@@ -342,6 +347,10 @@ impl Lowering<'_, '_> {
             }
         };
         self.divert_unpooled(kind, raw, boxed, swap);
+        if kind != NumberKind::Float {
+            let (is_small, small) = self.small_int(raw);
+            self.divert(is_small, true, swap, &[small]);
+        }
         skip_uncounted(self, shared, &[]);
         let references = self.references(old);
         let is_only = self.b.ins().icmp_imm_s(IntCC::Equal, references, 1);
@@ -352,7 +361,7 @@ impl Lowering<'_, '_> {
         self.jump(done, &[old]);
 
         self.b.switch_to_block(shared);
-        let object = self.box_from_pool(kind, raw);
+        let object = self.box_from_pool(kind, raw, false);
         let object = self.finish(swap, &[object]).unwrap_or(object);
         self.put(base, offset, object, Cell { nullable: false, ..cell });
         let (last, released) = (self.cold_block(), self.new_block());

@@ -13,16 +13,17 @@ use super::naps;
 use super::payoff::{CPYTHON_TIME, EXIT_TIME, INSTRUCTION_TIME};
 use super::settings::{instructions, is_judging};
 
-/// The budget is this, and so many percent of the time that the program has run and of the time saved.
-const ADVANCE: Nanoseconds = 7 * MILLISECOND;
+/// The budget is these two, and so many percent of the time that the program has run and of the time saved.
+const ADVANCE: Nanoseconds = 5 * MILLISECOND;
+const FURTHER_ADVANCE: Nanoseconds = 15 * MILLISECOND;
 const PERCENT_OF_RUNNING: u64 = 1;
 const PERCENT_OF_SAVED: u64 = 80;
 /// Busy and promising code needs time to pay. Up to this much is lent for compiling it and for its
 /// profile, and beyond a first part no more than so many times what has been saved.
 const LOAN: Nanoseconds = 150 * MILLISECOND;
-const FIRST_LOAN: Nanoseconds = 60 * MILLISECOND;
+const FIRST_LOAN: Nanoseconds = 45 * MILLISECOND;
 const LEVERAGE: u64 = 3;
-/// A program that has run more functions than this spreads its time thinly, and its first loan shrinks in proportion.
+/// A program that has run more functions than this spreads its time thinly, and its further advance and first loan shrink in proportion.
 const SMALL_PROGRAM: u64 = 300;
 /// CPython runs an instruction this many times in the time that it takes to profile and compile it.
 pub const BREAK_EVEN: u64 = 20_000;
@@ -61,9 +62,10 @@ fn slow_time() -> Nanoseconds {
 /// The budget, and what has been spent.
 fn account(now: Nanoseconds) -> (Nanoseconds, Nanoseconds) {
     let saved = TOTALS.saved.get();
-    let first_loan = FIRST_LOAN * SMALL_PROGRAM / FUNCTIONS.get().max(SMALL_PROGRAM);
+    let [further, first_loan] =
+        [FURTHER_ADVANCE, FIRST_LOAN].map(|time| time * SMALL_PROGRAM / FUNCTIONS.get().max(SMALL_PROGRAM));
     let loan = (INVESTED.get() * 2).min(LOAN).min(first_loan + saved * LEVERAGE);
-    let budget = ADVANCE + loan + now / 100 * PERCENT_OF_RUNNING + saved / 100 * PERCENT_OF_SAVED;
+    let budget = ADVANCE + further + loan + now / 100 * PERCENT_OF_RUNNING + saved / 100 * PERCENT_OF_SAVED;
     (budget, TOTALS.compile_time.get() + slow_time())
 }
 

@@ -75,7 +75,7 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Vec<Unit>, R
 fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<Appraisal, Refusal> {
     let total = |part: fn(&Built) -> i64| graphs.iter().map(|built| part(built)).sum::<i64>();
     let yield_ = total(|built| built.saving) as f32 / total(|built| built.work).max(1) as f32;
-    if yield_ <= LEAST_YIELD && is_judging() && !start.code.is_hidden() {
+    if yield_ <= LEAST_YIELD && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
         return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
     }
     // Loops and callees that already have native code of their own have stopped counting.
@@ -86,10 +86,10 @@ fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<Appraisal
     let appraisal = Appraisal {
         operations: total(|built| built.graph.insts.len() as i64) as usize,
         // The prelude has no CPython to go back to, and the interpreter is slower than any native code.
-        yield_: if start.code.is_hidden() { yield_.max(1.0) } else { yield_ },
+        yield_: yield_.max(if start.code.is_hidden() { 1.0 } else { LEAST_YIELD }),
         interpreted: per_visit(interpreted),
         entering: per_visit(regions().map(Region::cost_of_entries).sum()),
-        share: ((interpreted * CPYTHON_TIME) as f32 / history.age.max(1) as f32).min(1.0),
+        share: (per_visit(interpreted * CPYTHON_TIME) / history.period.max(1) as f32).min(1.0),
     };
     if is_judging() && appraisal.shortfall(history).is_some_and(|factor| factor > NEAR_ENOUGH) {
         return Err(Refusal::NotYet(appraisal));

@@ -32,8 +32,8 @@ pub struct History {
     pub runs: u64,
     /// How many times it has been started.
     pub starts: u32,
-    /// How long the program would have taken in CPython, since the region's first visit.
-    pub age: Nanoseconds,
+    /// How long the program would lately have taken in CPython from one visit to the next.
+    pub period: Nanoseconds,
     /// For a `for` loop, the iterations that it still has to run, if its iterator tells.
     pub remaining: Option<u64>,
     /// Whether it is one more place where a generator resumes, whose code has been compiled before.

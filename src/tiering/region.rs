@@ -29,6 +29,8 @@ const LONG_LOOP: u32 = 120;
 const HOT_FUNCTION: u32 = 1000;
 /// Visits for which no profile must have changed, and that a new profile gets.
 const SETTLING: u32 = 40;
+/// Its share of the time is measured over at most this many visits.
+const WINDOW: u32 = 256;
 /// A region that has to run for longer than this first does so in CPython.
 const LONGEST_WAIT: Nanoseconds = 3 * MILLISECOND;
 /// A promising region is compiled this often whatever the budget.
@@ -49,8 +51,8 @@ pub struct Region {
     changes: Cell<u64>,
     /// The visit before which it is not judged again.
     put_off_until: Cell<u32>,
-    /// What `plain_time` and the count of instructions were at its first visit.
-    first_visit: Cell<(Nanoseconds, u64)>,
+    /// What `plain_time` and the count of instructions were at the start of this window of visits.
+    window: Cell<(Nanoseconds, u64)>,
     /// What its last graph was worth, if that was not enough.
     appraisal: Cell<Option<Appraisal>>,
     settled_entries: Cell<u64>,
@@ -151,8 +153,8 @@ impl Region {
         }
         let visits = self.visits.get().saturating_add(1);
         self.visits.set(visits);
-        if visits == 1 {
-            self.first_visit.set((budget::plain_time(), instructions()));
+        if visits % WINDOW == 1 {
+            self.window.set((budget::plain_time(), instructions()));
         }
         self.weigh_visit(activation.code, visits);
         if self.changes.replace(code::changes()) != code::changes() {
@@ -205,13 +207,14 @@ impl Region {
     }
 
     fn history(&self, Activation { code, frame, .. }: Activation) -> History {
-        let (first_visit, earlier) = self.first_visit.get();
+        let (window, earlier) = self.window.get();
         History {
             compilations: self.compilations.get(),
             visits: self.visits.get(),
             runs: self.heat(code).runs.get(),
             starts: if self.kind == Kind::Loop { self.earlier_runs(code) + 1 } else { code.runs() },
-            age: budget::plain_time().saturating_sub(first_visit).max((instructions() - earlier) * CPYTHON_TIME),
+            period: budget::plain_time().saturating_sub(window).max((instructions() - earlier) * CPYTHON_TIME)
+                / u64::from((self.visits.get() - 1) % WINDOW).max(1),
             remaining: self.remaining(frame),
             is_copy: self.kind == Kind::Generator && code.has_native_entry.get(),
             is_repeated: self.earlier_runs(code) > 0 || self.put_off_until.get() > 0,
