@@ -108,6 +108,7 @@ int main(void) {
     AT(KEYS_ENTRY_COUNT, PyDictKeysObject, dk_nentries);
     AT(KEYS_INDICES, PyDictKeysObject, dk_indices);
     SAME(u8, DICT_KEYS_GENERAL);
+    SAME(u8, DICT_KEYS_UNICODE);
     AT(VALUES_CAPACITY, PyDictValues, capacity);
     AT(VALUES_SIZE, PyDictValues, size);
     AT(VALUES_VALID, PyDictValues, valid);

@@ -407,6 +407,10 @@ CONTAINERS = """
     nested == (1, (2, i), "x"), i in nested, xs == ys
     bisect.insort(ordered, i);; ordered.pop(), bisect.bisect(ordered, i, 0, 2)
     len(defaultdict(int))
+    queue.extend(tup);; queue.popleft(), len(queue)
+    names["cd"] += names["gh"] + i;; names["cd"]
+    row = {"b": 1, "a": i} if i % 64 == 63 else {"a": i, "b": 2};; row["a"]
+    words[i & 3] in words[1:], text[i & 3 :][:2] in words, min(words), max(xs)
     queue.appendleft(i);; queue.pop(), len(queue)
     heapq.heappush(ordered, i * 7 % 11);; heapq.heappop(ordered)
     if not i: ordered.clear();; heapq.heappush(ordered, (i % 11, i));; ordered[0]
@@ -434,6 +438,9 @@ STRINGS = """
     text.encode()
     data == b"bytes", b"y" in data, data + b"!", data.find(b"t"), buffer[1:3]
     text.startswith(("a", "H"))
+    (text * 9)[: i % 140].split(), (text * 9)[i % 7 : i % 140].split("l")
+    (chr(i & 127) + "a" + chr(i >> 3 & 127)).split(), text[: i & 15].upper()
+    text[i & 7 :][:4] == "ello", text[i & 7 :][:3] == "llo", wide[:2] == "ab"
 """
 
 NUMBERS = """

@@ -159,6 +159,7 @@ unsafe extern "C" {
     pub safe fn PyFloat_FromDouble(value: f64) -> Raises;
     pub safe fn PyUnicode_New(len: usize, greatest: u32) -> Raises;
     pub safe fn _PyObject_GC_NewVar(class: Type, size: usize) -> Raises;
+    pub safe fn PyObject_Realloc(object: Object, size: usize) -> Option<Object>;
     pub safe fn PyMem_Realloc(block: Address, size: usize) -> Address;
     pub safe fn PyComplex_FromDoubles(real: f64, imaginary: f64) -> Raises;
     pub safe fn PyTuple_New(size: usize) -> Raises;

@@ -271,6 +271,19 @@ pub fn get(dict: Object, key: Object) -> Option<Object> {
     value_address(dict, key).map(|address| address.read(0))
 }
 
+/// For the profile: which of the first entries of a dict has this very str as its key, if all its keys are strs.
+pub fn entry_index(dict: Object, key: Object) -> Option<u8> {
+    let entry = (key.ty() == types::str() && has_only_text_keys(dict)).then(|| value_address(dict, key))??.offset(-8);
+    u8::try_from((entry.0 - Keys(table(dict)).entries().0) / 16).ok().filter(|_| entry.read::<Object>(0) == key)
+}
+
+/// The keys and values of a dict that has a table to itself and no watcher, in order. Deleted ones are null.
+pub(crate) fn own_references(dict: Object) -> Option<impl Iterator<Item = Address>> {
+    let keys = Keys(table(dict));
+    let is_alone = dict.read::<usize>(DICT_VALUES) == 0 && keys.0.read::<isize>(0) == 1 && dict.read::<u8>(DICT_WATCHERS) == 0;
+    is_alone.then(|| (0..keys.0.read(KEYS_ENTRY_COUNT)).flat_map(move |index| [keys.entry(index), keys.entry(index).word(1)]))
+}
+
 /// The index of an attribute among the keys that a class's instances share.
 pub(crate) fn shared_index(keys: Address, name: Object) -> Option<u8> {
     let entry = Keys(keys).find(name, name.hash()?)??;

@@ -53,6 +53,12 @@ impl Address {
         unsafe { at(from.start).copy_to(at(to), from.len()) }
     }
 
+    #[inline(always)]
+    pub fn copy_from(self, bytes: &[u8]) {
+        // SAFETY: as for `write`; there is room for the bytes, which lie elsewhere.
+        unsafe { std::ptr::with_exposed_provenance_mut::<u8>(self.0).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+    }
+
     /// An array that nothing resizes or frees while the slice is in use.
     #[inline(always)]
     pub fn slice<'a, T>(self, len: usize) -> &'a [T] {

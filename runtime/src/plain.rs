@@ -4,7 +4,7 @@
 //! free with no Python code: leaves, and small nests of built-in containers of them.
 
 use crate::layout::*;
-use crate::{Address, Object, Type, api, keys, ops, sequences, types};
+use crate::{Address, Object, Type, api, keys, numbers, ops, sequences, text, types};
 
 pub const UNDECIDED: u64 = 2;
 /// Containers are looked into this deeply, and a set only if it has no more than this many places.
@@ -58,11 +58,17 @@ pub extern "C" fn equal(left: Object, right: Object) -> u64 {
 /// `item in sequence` for an exact list, tuple, str or bytes.
 pub extern "C" fn contains(sequence: Object, item: Object) -> u64 {
     if sequence.ty() == types::str() || sequence.ty() == types::bytes() {
-        let is_byte = item.ty() == types::int() && crate::numbers::compact(item).is_some_and(|byte| byte >> 8 == 0);
+        let is_byte = item.ty() == types::int() && numbers::compact(item).is_some_and(|byte| byte >> 8 == 0);
         let fits = item.ty() == sequence.ty() || sequence.ty() == types::bytes() && is_byte;
         return answer(fits.then(|| api::PySequence_Contains(sequence, item) > 0));
     }
-    let compare = |&candidate: &Object| if candidate == item { Some(true) } else { keys::equal(candidate, item) };
+    let (is_text, int) = (item.ty() == types::str(), (item.ty() == types::int()).then(|| numbers::compact(item)).flatten());
+    let compare = |&candidate: &Object| match candidate.ty() {
+        _ if candidate == item => Some(true),
+        class if is_text && class == types::str() => Some(!text::are_known_to_differ(candidate, item) && text::same(candidate, item)),
+        class if int.is_some() && class == types::int() => Some(numbers::compact(candidate) == int),
+        _ => keys::equal(candidate, item),
+    };
     answer(sequences::items(sequence).iter().map(compare).find(|&found| found != Some(false)).unwrap_or(Some(false)))
 }
 

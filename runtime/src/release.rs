@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::frame::Generator;
 use crate::layout::*;
-use crate::{Address, Global, Object, Owned, Type, api, pools, types};
+use crate::{Address, Global, Object, Owned, Type, api, dict, pools, types};
 
 static CLASS_DEALLOCATOR: Global<Cell<usize>> = Global::new(Cell::new(0));
 
@@ -56,6 +56,12 @@ fn try_release<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
     true
 }
 
+/// The same for the reference in a field, if it has one, which `left` then replaces.
+#[inline(always)]
+fn try_clear<const THOROUGH: bool>(place: Address, left: Option<Object>, depth: u32) -> bool {
+    place.read::<Option<Object>>(0).is_none_or(|held| try_release::<THOROUGH>(held, depth).then(|| place.write(0, left)).is_some())
+}
+
 #[inline(always)]
 fn try_free<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
     let is_leaf = object.ty().is_leaf();
@@ -70,11 +76,9 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
     const MAX_DEPTH: u32 = 48;
     let class = object.ty();
     if class == types::tuple() && depth < MAX_DEPTH {
-        for place in (0..object.size()).rev().map(|index| object.address().offset(TUPLE_ITEMS).word(index)) {
-            if !try_release::<THOROUGH>(place.read(0), depth) {
-                return false;
-            }
-            place.write(0, Object::none());
+        let mut places = (0..object.size()).rev().map(|index| object.address().offset(TUPLE_ITEMS).word(index));
+        if !places.all(|place| try_clear::<THOROUGH>(place, Some(Object::none()), depth)) {
+            return false;
         }
         pools::free_tuple(object);
         return true;
@@ -85,13 +89,15 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
         if stuck.is_some() {
             return false;
         }
+    } else if let Some(mut places) = (class == types::dict() && depth < MAX_DEPTH).then(|| dict::own_references(object)).flatten() {
+        if !places.all(|place| try_clear::<THOROUGH>(place, Some(Object::none()), depth)) {
+            return false;
+        }
+        dict::table(object).write(KEYS_ENTRY_COUNT, 0usize);
     } else if let Some(values) = simple_values(object).filter(|_| depth < MAX_DEPTH) {
         let count = class.shared_keys().read::<usize>(KEYS_ENTRY_COUNT).min(values.read::<u8>(VALUES_CAPACITY).into());
-        for place in (0..count).map(|index| values.offset(VALUES_ITEMS).word(index)) {
-            if place.read::<Option<Object>>(0).is_some_and(|value| !try_release::<THOROUGH>(value, depth)) {
-                return false;
-            }
-            place.write(0, None::<Object>);
+        if !(0..count).all(|index| try_clear::<THOROUGH>(values.offset(VALUES_ITEMS).word(index), None, depth)) {
+            return false;
         }
     } else if !(THOROUGH && Rehearsal::default().run(object)) {
         return false;

@@ -166,8 +166,9 @@ pub extern "C" fn pop(list: Object, position: usize) -> Owned {
     item.adopt()
 }
 
-/// Whether appending to a deque, at its left end if `at_left`, pushes out nothing whose death could be seen.
-pub extern "C" fn deque_appends_quietly(deque: Object, at_left: u64) -> u64 {
+/// Whether appending to a deque, at its left end if `at_left`, pushes out nothing whose death could be
+/// seen. If there are `several` items, it must have no limit.
+pub extern "C" fn deque_appends_quietly(deque: Object, at_left: u64, several: u64) -> u64 {
     // The words after the size: the first and last block, the index in each, a counter, and the limit.
     let word = |deque: Object, index: i32| deque.read::<usize>(OBJECT_SIZE + 8 + 8 * index);
     let end = |deque: Object, side: i32| Address(word(deque, side)).word(1 + word(deque, 2 + side)).read::<Object>(0);
@@ -187,7 +188,7 @@ pub extern "C" fn deque_appends_quietly(deque: Object, at_left: u64) -> u64 {
             || Some(end(deque, at_left as i32))
                 .is_some_and(|leaving| leaving.references() > 1 || crate::plain::is_plain(leaving) != 0)
     };
-    (*IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true)) && is_quiet()).into()
+    (*IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true)) && if several == 0 { is_quiet() } else { word(deque, 5) == usize::MAX }).into()
 }
 
 /// The start, stop and step of a slice.

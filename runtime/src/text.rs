@@ -56,6 +56,36 @@ pub(crate) fn same(left: Object, right: Object) -> bool {
     left.len() == right.len() && if left.len() <= 16 { short_words(left) == short_words(right) } else { left == right }
 }
 
+/// Whether two strs both have their hashes, and those differ.
+#[inline(always)]
+pub(crate) fn are_known_to_differ(left: Object, right: Object) -> bool {
+    let [left, right] = [left, right].map(|text| text.read::<isize>(STR_HASH));
+    (left != right) & (left != -1) & (right != -1)
+}
+
+/// The first four characters of an ASCII str, or two if it has fewer, as they lie in memory; and how many they are.
+pub fn first_bytes(text: Object) -> Option<(u32, u8)> {
+    let bytes = ascii(text).filter(|bytes| bytes.len() >= 2)?;
+    Some(bytes.first_chunk().map_or((u16::from_ne_bytes([bytes[0], bytes[1]]).into(), 2), |&four| (u32::from_ne_bytes(four), 4)))
+}
+
+/// Copies a few bytes with no loop, whose end would be mispredicted.
+#[inline(always)]
+fn copy_short(bytes: &[u8], to: Address) {
+    fn ends<const N: usize>(bytes: &[u8], to: Address) -> Option<()> {
+        to.write(0, *bytes.first_chunk::<N>()?);
+        to.write((bytes.len() - N) as i32, *bytes.last_chunk::<N>()?);
+        Some(())
+    }
+    match bytes.len() {
+        0 => {}
+        len @ 1..4 => [0, len / 2, len - 1].into_iter().for_each(|index| to.write(index as i32, bytes[index])),
+        4..8 => _ = ends::<4>(bytes, to),
+        8..=16 => _ = ends::<8>(bytes, to),
+        _ => to.copy_from(bytes),
+    }
+}
+
 /// Two words that between them hold every one of up to 16 bytes.
 #[inline(always)]
 fn short_words(bytes: &[u8]) -> [u64; 2] {
@@ -68,15 +98,15 @@ fn short_words(bytes: &[u8]) -> [u64; 2] {
     }
 }
 
-/// A new str of these ASCII characters, each passed through `change`.
+/// A str of these ASCII characters.
 #[inline(always)]
-fn from_ascii(bytes: &[u8], change: impl Fn(u8) -> u8) -> Owned {
+fn from_ascii(bytes: &[u8]) -> Owned {
     match *bytes {
         [] => crate::name!(c"").own(),
-        [only] => characters()[usize::from(change(only))].own(),
+        [only] => characters()[usize::from(only)].own(),
         _ => {
             let text = pools::blank_text(bytes.len());
-            bytes.iter().enumerate().for_each(|(index, &byte)| text.write(STR_ASCII_DATA + index as i32, change(byte)));
+            copy_short(bytes, text.address().offset(STR_ASCII_DATA));
             text
         }
     }
@@ -85,7 +115,7 @@ fn from_ascii(bytes: &[u8], change: impl Fn(u8) -> u8) -> Owned {
 /// A short part of an ASCII str, which is the str itself if it is all of it.
 #[inline(always)]
 pub(crate) fn ascii_part(text: Object, range: std::ops::Range<usize>) -> Owned {
-    if range.len() == len(text) { text.own() } else { from_ascii(&data(text)[range], |byte| byte) }
+    if range.len() == len(text) { text.own() } else { from_ascii(&data(text)[range]) }
 }
 
 #[inline(always)]
@@ -128,23 +158,45 @@ fn ascii<'a>(text: Object) -> Option<&'a [u8]> {
     (is_ascii(text) && len(text) <= SHORT).then(|| text.address().offset(STR_ASCII_DATA).slice(len(text)))
 }
 
+/// One bit for each of up to 64 ASCII bytes, set if it is the separator, or without one if it is a space.
+#[inline(always)]
+fn separators(bytes: &[u8], separator: Option<u8>) -> u64 {
+    const ONES: u64 = u64::MAX / 255;
+    // The top bit of each byte says whether it is at least this.
+    let at_least = |word: u64, least: u8| word.wrapping_add(ONES * u64::from(128 - least));
+    let within = |word: u64, low: u8, high: u8| at_least(word, low) & !at_least(word, high + 1);
+    let bits = |word: u64| {
+        let tops = separator.map_or_else(|| within(word, b'\t', b'\r') | within(word, 0x1c, b' '), |byte| within(word, byte, byte));
+        (tops >> 7 & ONES).wrapping_mul(0x0102_0408_1020_4080) >> 56
+    };
+    let (words, rest) = bytes.as_chunks::<8>();
+    let last = match bytes.last_chunk::<8>() {
+        Some(&last) => bits(u64::from_le_bytes(last)) << (bytes.len() - 8),
+        None => bits(rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))) & !(u64::MAX << rest.len()),
+    };
+    words.iter().enumerate().fold(last, |all, (index, &word)| all | bits(u64::from_le_bytes(word)) << (8 * index))
+}
+
 extern "C" fn split(text: Object, separator: Option<Object>) -> Option<Owned> {
     let (bytes, mut parts, mut start) = (ascii(text)?, smallvec::SmallVec::<[Object; 32]>::new(), 0);
     let separator = match separator {
-        Some(separator) => Some(*<&[u8; 1]>::try_from(ascii(separator)?).ok()?),
+        Some(separator) => Some(<&[u8; 1]>::try_from(ascii(separator)?).ok()?[0]),
         None => None,
     };
-    while start <= bytes.len() {
-        let rest = bytes[start..].iter();
-        let len = match separator {
-            Some([separator]) => rest.take_while(|&&byte| byte != separator).count(),
-            None => rest.take_while(|&&byte| !is_space(byte)).count(),
-        };
-        if len > 0 || separator.is_some() {
-            parts.push(ascii_part(text, start..start + len).leak());
+    let mut cut = |end: usize| {
+        if end > start || separator.is_some() {
+            parts.push(ascii_part(text, start..end).leak());
         }
-        start += len + 1;
+        start = end + 1;
+    };
+    for (index, chunk) in bytes.chunks(64).enumerate() {
+        let mut found = separators(chunk, separator);
+        while found != 0 {
+            cut(64 * index + found.trailing_zeros() as usize);
+            found &= found - 1;
+        }
     }
+    cut(bytes.len());
     Some(sequences::split_result(&parts))
 }
 
@@ -162,8 +214,18 @@ extern "C" fn strip<const LEFT: bool, const RIGHT: bool>(text: Object, unwanted:
 
 extern "C" fn recase<const UPPER: bool>(text: Object, _: Option<Object>) -> Option<Owned> {
     // CPython makes a new str even of one character.
-    let bytes = ascii(text).filter(|bytes| bytes.len() != 1)?;
-    Some(from_ascii(bytes, |byte| if UPPER { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() }))
+    let bytes = ascii(text).filter(|bytes| bytes.len() > 1)?;
+    let (result, change) = (pools::blank_text(bytes.len()), if UPPER { u8::to_ascii_uppercase } else { u8::to_ascii_lowercase });
+    let place = result.address().offset(STR_ASCII_DATA);
+    // Two words that overlap cover the usual word with no loop.
+    match bytes.first_chunk::<4>().zip(bytes.last_chunk::<4>()).filter(|_| bytes.len() <= 8) {
+        Some((first, last)) => {
+            place.write(0, first.each_ref().map(change));
+            place.write(bytes.len() as i32 - 4, last.each_ref().map(change));
+        }
+        None => bytes.iter().enumerate().for_each(|(index, byte)| place.write(index as i32, change(byte))),
+    }
+    Some(result)
 }
 
 extern "C" fn has_end<const AT_END: bool>(text: Object, end: Option<Object>) -> Option<Owned> {
@@ -208,6 +270,18 @@ pub fn character_classes() -> Address {
 
 /// `left + right`, in place if this was the only reference to `left`.
 pub extern "C" fn append(left: Owned, right: Object) -> crate::Raises {
+    let is_unseen = left.references() == 1 && left.read::<isize>(STR_HASH) == -1 && !is_interned(*left) && *left != right;
+    if is_unseen && is_ascii(*left) && is_ascii(right) && len(*left) > 1 {
+        let (old, new) = (len(*left), len(*left) + len(right));
+        if let Some(longer) = api::PyObject_Realloc(*left, STR_ASCII_DATA as usize + new + 1) {
+            left.leak();
+            let end = Address(longer.address().offset(STR_ASCII_DATA).0 + old);
+            copy_short(data(right), end);
+            Address(end.0 + len(right)).write(0, 0u8);
+            longer.write(STR_LENGTH, new);
+            return Some(longer.adopt());
+        }
+    }
     // A str that is appended to itself must not move.
     let _kept = (*left == right).then(|| right.own());
     let mut result = Some(left);
@@ -222,7 +296,7 @@ pub extern "C" fn of_int(value: i64) -> Owned {
         start -= 1;
         (digits[start], rest) = (b'0' + (rest % 10) as u8, rest / 10);
     }
-    from_ascii(&digits[start - usize::from(value < 0)..], |byte| byte)
+    from_ascii(&digits[start - usize::from(value < 0)..])
 }
 
 /// Joins short ASCII strs, of which at least two are not empty.
@@ -234,8 +308,10 @@ pub(crate) fn join_short(parts: Args, count: usize) -> Option<Owned> {
         return None;
     }
     let text = pools::blank_text(total);
-    let bytes = parts.take(count).iter().flat_map(|&part| data(part));
-    bytes.enumerate().for_each(|(index, &byte)| text.write(STR_ASCII_DATA + index as i32, byte));
+    parts.take(count).iter().fold(text.address().offset(STR_ASCII_DATA), |place, &part| {
+        copy_short(data(part), place);
+        place.offset(len(part) as i32)
+    });
     Some(text)
 }
 

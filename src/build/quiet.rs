@@ -70,6 +70,7 @@ const QUIET: &[Row] = &[
     ("collections.deque", "pop popleft rotate", Memory::LIST_SHAPE, &[Any, Leaf]),
     // Their callers have checked that nothing falls out at the other end.
     ("collections.deque", "append appendleft", Memory::LIST_SHAPE, &[Any]),
+    ("collections.deque", "extend extendleft", Memory::LIST_SHAPE, &[Any, Items]),
     ("_random.Random", "random getrandbits", HIDDEN, &[Any, Leaf]),
     ("re.Match", "end span start", NOTHING, &[Any, Leaf]),
     ("datetime.date", "isoformat isoweekday toordinal weekday", NOTHING, &[Need::Value]),
@@ -162,9 +163,10 @@ impl Builder<'_> {
     }
 
     /// Exits if appending to a deque would push out something whose death could be seen.
-    pub(super) fn guard_room_in_deque(&mut self, deque: Value, at_left: bool) -> Option<()> {
-        let at_left = (self.site().distrust.get() == 0).then(|| self.word(at_left.into()))?;
-        let is_quiet = self.call(helper!(sequences::deque_appends_quietly, Word), &[deque, at_left]);
+    pub(super) fn guard_room_in_deque(&mut self, deque: Value, method: &str) -> Option<()> {
+        (self.site().distrust.get() == 0).then_some(())?;
+        let [at_left, several] = [method.ends_with("left"), method.starts_with("extend")].map(|flag| self.word(flag.into()));
+        let is_quiet = self.call(helper!(sequences::deque_appends_quietly, Word), &[deque, at_left, several]);
         self.guard_differs(is_quiet, 0, Reason::Value);
         Some(())
     }

@@ -1,16 +1,16 @@
 //! Dicts and sets. A lookup gives an address, which value numbering shares between a read and a write.
 
 use backedge_runtime::dict::{self, UNDECIDED};
-use backedge_runtime::layout::DICT_WATCHERS;
+use backedge_runtime::layout::*;
 use backedge_runtime::{Type, api, name, types};
 
 use super::Builder;
 use super::heap::Location;
 use super::state::Slot;
 use super::value::{Known, Range, Val};
-use crate::bytecode::Op as Bytecode;
+use crate::bytecode::{Comparison, Op as Bytecode};
 use crate::code::Code;
-use crate::ir::{Kind, Memory, Reason, Value, Width};
+use crate::ir::{Condition, IntOp, Kind, Memory, Reason, Value, Width};
 
 pub fn value_slot(dict: Value, address: Value) -> Location {
     Location { address, offset: 0, holder: dict, memory: [Memory::DICT_LEAVES, Memory::DICT_OBJECTS], nullable: false }
@@ -51,9 +51,33 @@ impl Builder<'_> {
             _ if class == Some(types::str()) => (finder!(find_text), vec![table, self.object(val)]),
             _ => (finder!(find_object), vec![table, self.object(val)]),
         };
-        let found = self.call(callee.reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
+        let look_up = |builder: &mut Self| builder.call(callee.reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
+        let found = match self.site().entry.get().flatten().filter(|_| !is_set && val.constant().is_some_and(|key| key.ty() == types::str())) {
+            Some(index) => {
+                let (is_there, address) = self.usual_entry(table, args[1], index);
+                self.unless(is_there, address, look_up)
+            }
+            None => look_up(self),
+        };
         self.guard_differs(found, UNDECIDED as i64, Reason::Key);
         Some(found)
+    }
+
+    /// Whether a dict that is used as a record has this str as the key of entry `index`, and the address of that value.
+    fn usual_entry(&mut self, dict: Value, key: Value, index: u8) -> (Value, Value) {
+        let memory = Memory::TABLE_SHAPE;
+        let (keys, one) = (self.load_word(dict, DICT_KEYS, memory), self.word(1));
+        let (kind, log2_bytes) = (self.load(keys, KEYS_KIND, memory, Width::BYTE), self.load(keys, KEYS_LOG2_INDEX_BYTES, memory, Width::BYTE));
+        let (count, position) = (self.load_word(keys, KEYS_ENTRY_COUNT, memory), self.word(index.into()));
+        let (has_text_keys, has_entry) = (self.equals(kind, DICT_KEYS_UNICODE.into()), self.compare_words(Condition::Signed(Comparison::Less), position, count));
+        let indices = self.int_op(IntOp::ShiftLeft, one, log2_bytes);
+        let entries = self.int_op(IntOp::Add, keys, indices);
+        let entry = self.int_op_with(IntOp::Add, entries, i64::from(KEYS_INDICES) + 16 * i64::from(index));
+        // Without such an entry, the word that is read instead is the table's count of references.
+        let may_read = self.and(has_text_keys, has_entry);
+        let place = self.select(may_read, entry, keys);
+        let stored = self.load_word(place, 0, memory);
+        (self.same(stored, key), self.int_op_with(IntOp::Add, entry, 8))
     }
 
     /// The operand at `depth`, about to be stored in a container. A tuple stays virtual in a local

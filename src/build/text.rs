@@ -95,6 +95,8 @@ impl Builder<'_> {
         let is_interned = |val: Val| val.constant().is_some_and(text::is_interned);
         let other =
             [(left, right), (right, left)].into_iter().find(|&(val, _)| is_interned(val)).map(|(_, other)| other);
+        let start = [(left, right), (right, left)].into_iter().find_map(|(val, other)| Some((text::first_bytes(val.constant()?)?, other)));
+        let start = start.map(|(bytes, other)| (bytes, self.object(other)));
         let [left, right] = [left, right].map(|val| self.object(val));
         let other = other.map(|other| self.object(other));
         let lengths = [left, right].map(|text| self.size(text, Memory::NONE).raw);
@@ -108,8 +110,16 @@ impl Builder<'_> {
                 differ = builder.or(differ, is_interned);
             }
             builder.unless(differ, builder.flag(false), |builder| {
-                let is_equal = builder.call(helper!(text::equal, Word).reading(Memory::NONE), &[left, right]);
-                builder.is_nonzero(is_equal)
+                // The other is as long, so these bytes lie within it whatever its layout.
+                let starts_otherwise = start.map_or(builder.flag(false), |((bytes, count), other)| {
+                    let actual = builder.load(other, STR_ASCII_DATA, Memory::NONE, Width::Unsigned(count));
+                    let is_same = builder.equals(actual, bytes.into());
+                    builder.not(is_same)
+                });
+                builder.unless(starts_otherwise, builder.flag(false), |builder| {
+                    let is_equal = builder.call(helper!(text::equal, Word).reading(Memory::NONE), &[left, right]);
+                    builder.is_nonzero(is_equal)
+                })
             })
         })
     }

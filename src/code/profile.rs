@@ -192,6 +192,8 @@ pub struct Site {
     pub runs_finalizers: Cell<bool>,
     /// How many arguments a call with `*` last had, if they were few.
     pub length: Cell<Option<u8>>,
+    /// Which entry of its dict a subscript last found, if it has always been the same one.
+    pub entry: Cell<Option<Option<u8>>>,
     /// The slots in use in a generator that has been resumed here.
     pub height: Cell<Option<u32>>,
     /// The loop whose header this is, and the region that starts with a call or a resumption here.
@@ -252,6 +254,14 @@ impl Site {
     #[inline]
     pub fn record_operand(&self, index: usize, object: Object) {
         self.record(index + 1, object);
+    }
+
+    pub fn record_entry(&self, find: impl FnOnce() -> Option<u8>) {
+        match self.entry.get() {
+            None => self.entry.set(Some(find())),
+            Some(Some(earlier)) if self.is_sampled() && find() != Some(earlier) => self.entry.set(Some(None)),
+            _ => {}
+        }
     }
 
     fn observed(&self, index: usize) -> Option<Ref<'_, Observed>> {

@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use backedge_runtime::frame::{Generator, Slot};
 use backedge_runtime::layout::{CELL_VALUE, FUNCTION_CLOSURE, GENERATOR_CREATED};
-use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, api, ops, sequences, text, types};
+use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, api, dict, ops, sequences, text, types};
 use smallvec::SmallVec;
 
 use crate::bytecode::{Loop, Op, Operation, Pc, Test};
@@ -296,6 +296,9 @@ impl Activation<'_> {
                 && let Some(flow) = self.call_special(pc, operation, receiver, &operands)
             {
                 return Some(flow);
+            }
+            if matches!(operation, Operation::LoadItem | Operation::StoreItem) && receiver.ty() == types::dict() {
+                self.code.site(pc).record_entry(|| dict::entry_index(receiver, self.peek(0)));
             }
             match (operation, &operands[..]) {
                 (Operation::StoreItem, &[_, _, Some(key)]) => {
