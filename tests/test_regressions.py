@@ -476,3 +476,57 @@ def test_a_bad_value_is_reported_before_a_bad_index(lab):
             print(error)
     """
     lab.script(source, native=["main"])
+
+
+@pytest.mark.parametrize("iterator", ["enumerate(items())", "zip(range(9999), items())"])
+def test_a_reused_tuple_keeps_an_item_that_appears_after_compiling(lab, iterator):
+    source = f"""
+        log = []
+
+        class Noisy:
+            def __del__(self):
+                log.append("dropped")
+
+        def items():
+            for n in range(3000):
+                yield Noisy() if n == 2990 else object()
+
+        def main():
+            for index, item in {iterator}:
+                del item
+                log.append(index)
+
+        main()
+        print(log[2985:])
+    """
+    lab.script(source, native=["main"])
+
+
+@pytest.mark.parametrize(
+    "growth",
+    ["kept.append(None)", "kept.append(n + 0.5)", "kept.append((n, n))", "text += block", "kept = kept + kept"],
+)
+def test_running_out_of_memory_raises(lab, growth):
+    source = f"""
+        import resource
+
+        def main(limit):
+            kept, text, block = [0], "", "x" * 1000
+            for n in range(limit):
+                {growth}
+                if n < 2000:
+                    kept, text = [0], ""
+
+        main(2000)
+        with open("/proc/self/statm") as statm:
+            used = int(statm.read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + 60 * 2**20, resource.RLIM_INFINITY))
+        try:
+            main(10**9)
+        except MemoryError:
+            pass
+        else:
+            raise AssertionError("it has found more memory")
+        print("survived")
+    """
+    lab.script(source, native=["main"])

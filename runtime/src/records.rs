@@ -283,7 +283,7 @@ pub extern "C" fn may_have_attribute(instance: Object, name: Object) -> u64 {
 /// alive as CPython's own step would have. Returns whether it does.
 pub fn keep_mortal_items(record: Object, result: Object) -> bool {
     let is_seen =
-        result_tuple(record).is_some() && result.tuple_items().iter().any(|&item| crate::release::is_observable(item));
+        (record.ty() == types::zip() || record.ty() == types::enumerate()) && result.tuple_items().iter().any(|&item| crate::release::is_observable(item));
     if let Some((field, _)) = result_tuple(record).filter(|_| is_seen && spare_result(record).is_some()) {
         field.set(record, Some(result.own()));
     }

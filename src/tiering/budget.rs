@@ -27,10 +27,12 @@ const LEVERAGE: u64 = 3;
 const SMALL_PROGRAM: u64 = 300;
 /// CPython runs an instruction this many times in the time that it takes to profile and compile it.
 pub const BREAK_EVEN: u64 = 20_000;
-/// Each time that the debt grows by this much, twice as many runs are needed.
+/// Each time that the debt grows by this much, twice as many runs are needed, up to a number that is sure to pay.
 const DOUBLING_DEBT: Nanoseconds = 4 * MILLISECOND;
+const MAX_DOUBLINGS: u64 = 6;
 
 pub static FUNCTIONS: Global<Cell<u64>> = Global::new(Cell::new(0));
+static FORGIVEN: Global<Cell<Nanoseconds>> = Global::new(Cell::new(0));
 static INVESTED: Global<Cell<Nanoseconds>> = Global::new(Cell::new(0));
 static NEEDED: Global<Cell<u64>> = Global::new(Cell::new(0));
 
@@ -66,7 +68,15 @@ fn account(now: Nanoseconds) -> (Nanoseconds, Nanoseconds) {
         [FURTHER_ADVANCE, FIRST_LOAN].map(|time| time * SMALL_PROGRAM / FUNCTIONS.get().max(SMALL_PROGRAM));
     let loan = (INVESTED.get() * 2).min(LOAN).min(first_loan + saved * LEVERAGE);
     let budget = ADVANCE + further + loan + now / 100 * PERCENT_OF_RUNNING + saved / 100 * PERCENT_OF_SAVED;
-    (budget, TOTALS.compile_time.get() + slow_time())
+    (budget + FORGIVEN.get(), TOTALS.compile_time.get() + slow_time())
+}
+
+/// Starts afresh, as whoever switches backedge on expects, with no debt and a whole advance.
+pub fn renew() {
+    FUNCTIONS.set(0);
+    let (budget, spent) = account(running_time());
+    FORGIVEN.set(FORGIVEN.get() + (spent + ADVANCE + FURTHER_ADVANCE).saturating_sub(budget));
+    review();
 }
 
 /// Whether a compilation that takes this long would leave no more than a small debt.
@@ -86,7 +96,7 @@ pub fn review() -> Nanoseconds {
     naps::wake_if_due(now);
     let (budget, spent) = account(now);
     let debt = spent.checked_sub(budget).filter(|_| is_judging());
-    NEEDED.set(debt.map_or(0, |debt| BREAK_EVEN << (debt / DOUBLING_DEBT).min(40)));
+    NEEDED.set(debt.map_or(0, |debt| BREAK_EVEN << (debt / DOUBLING_DEBT).min(MAX_DOUBLINGS)));
     now
 }
 

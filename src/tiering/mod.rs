@@ -53,7 +53,7 @@ pub fn enable(py: Python<'_>, config: &Config) -> Result<(), Unavailable> {
     }
     install()?;
     settings::switch_on(config);
-    budget::review();
+    budget::renew();
     hooks::listen(true);
     consumers::install(callbacks::consume);
     Ok(())

@@ -93,3 +93,65 @@ def test_endless_recursion_through_c_raises_instead_of_crashing(lab):
             print("stopped")
     """
     assert lab.script(source, native=["hot"]) == "stopped\n"
+
+
+WALKS = {
+    "a new type at the bottom": "return n + 0.5 if late else n",
+    "an exception at the bottom": "return 1 // (not late)",
+    "a look at the frames": "return len(traceback.extract_stack()) if late else 0",
+    "a finalizer": "return (kept.pop() and 0) if late else 0",
+    "a rebound global": "return bias + (globals().update(bias=7) or 0 if late else 0)",
+}
+
+
+@pytest.mark.parametrize("bottom", WALKS.values(), ids=WALKS)
+def test_functions_with_no_frame_get_them_when_needed(lab, bottom):
+    source = f"""
+        import sys, traceback
+
+        class Noisy:
+            def __del__(self):
+                print([(f.name, f.lineno) for f in traceback.extract_stack()])
+
+        bias, kept = 1, [Noisy()]
+
+        def down(n, scale, late):
+            if n == 0:
+                {bottom}
+            pair = (n, scale * 1.5)
+            return across(n - 1, pair[1], late) + pair[0] + bias
+
+        def across(n, scale, late):
+            return down(n, scale, late) * 2 if n % 3 else down(n, scale, late)
+
+        def main():
+            return sum([down(9, 1.0, i == 2990) for i in range(3000)])
+
+        try:
+            print(main())
+        except ZeroDivisionError as error:
+            for frame, line in traceback.walk_tb(error.__traceback__.tb_next):
+                print(line, sorted(frame.f_locals.items()))
+    """
+    lab.script(source, native=["main"])
+    assert sum(report["totals"]["entries"] for report in lab.reports()) < 30_000
+
+
+def test_a_number_that_is_passed_unboxed_stays_one_object(lab):
+    source = """
+        def keep(n, value, box):
+            if n:
+                return keep(n - 1, value, box)
+            box[0] = value
+            return value
+
+        def main():
+            box, same = [None], 0
+            for i in range(3000):
+                value = i * 1000.5
+                same += (keep(3, value, box) is value) + (box[0] is value)
+            return same
+
+        print(main())
+    """
+    lab.script(source, native=["main"])

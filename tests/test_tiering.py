@@ -1,0 +1,57 @@
+"""With the default settings, what is hot gets compiled and what is not is left alone."""
+
+import pytest
+
+from safety.harness import JIT, Lab
+
+DEFAULTS = {name: value for name, value in JIT.items() if name != "BACKEDGE_THRESHOLD"}
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs a script under the default settings, and gives its report."""
+
+    def run(source):
+        lab = Lab(tmp_path)
+        status, _, stderr = lab.run([lab.write("script.py", source)], DEFAULTS)
+        assert (status, stderr) == (0, "")
+        return lab.reports()[0]
+
+    return run
+
+
+def entries(report, function):
+    return sum(loop["entries"] for loop in report["loops"] if loop["function"] == function)
+
+
+SPEND_THE_BUDGET = """
+        for n in range(1500):
+            namespace = {}
+            exec("def work(k):\\n while k: k -= 1", namespace)
+            namespace["work"](1500)
+"""
+
+
+def test_loops_that_run_once_and_briefly_are_not_compiled(run):
+    assert run(SPEND_THE_BUDGET)["totals"]["compiled"] < 100
+
+
+def test_a_loop_that_has_napped_is_found_when_it_becomes_hot(run):
+    source = """
+        def inner(k):
+            while k:
+                k -= 1
+
+        for _ in range(30):
+            inner(2)
+    """
+    hot = """
+        for _ in range(60):
+            inner(50_000)
+    """
+    assert entries(run(source + SPEND_THE_BUDGET + hot), "inner") > 0
+
+
+def test_a_long_loop_is_compiled_even_during_an_import(run, tmp_path):
+    (tmp_path / "table.py").write_text("total = 0\nfor i in range(500_000):\n    total += i\n")
+    assert entries(run("import table"), "<module>") > 0
