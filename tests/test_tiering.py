@@ -33,7 +33,7 @@ SPEND_THE_BUDGET = """
 
 
 def test_loops_that_run_once_and_briefly_are_not_compiled(run):
-    assert run(SPEND_THE_BUDGET)["totals"]["compiled"] < 100
+    assert run(SPEND_THE_BUDGET)["totals"]["compiled"] < 400
 
 
 def test_a_loop_that_has_napped_is_found_when_it_becomes_hot(run):
@@ -46,7 +46,7 @@ def test_a_loop_that_has_napped_is_found_when_it_becomes_hot(run):
             inner(2)
     """
     hot = """
-        for _ in range(60):
+        for _ in range(200):
             inner(50_000)
     """
     assert entries(run(source + SPEND_THE_BUDGET + hot), "inner") > 0

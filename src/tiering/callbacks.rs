@@ -82,6 +82,7 @@ fn admit(thread: Thread, heat: &Heat, now: Nanoseconds, remaining: u64, undecode
     }
     heat.add(if heat.is_warm(0) { 0 } else { remaining });
     heat.is_admitted.set(true);
+    naps::forgive(heat);
     true
 }
 

@@ -2,7 +2,8 @@
 //!
 //! CPython takes longer to report a back edge than to run a small loop's body. There is no timer, so
 //! only another event can end a nap. A loop may therefore nap only if something around it has been
-//! seen to report, or if it is about to end. The outermost loop stays awake.
+//! seen to report, or if it is about to end. The outermost loop stays awake, unless many such
+//! loops have come and gone without becoming hot.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -17,10 +18,14 @@ use crate::code::RECORDS;
 /// Events that only count are allowed one in this much time, which makes them half a percent of it, and this many more.
 const EVENT_INTERVAL: Nanoseconds = 14_000;
 const ADVANCE: u64 = 5000;
+/// The same advance for the events of loops that are not known to end.
+const SLEEPLESS_ADVANCE: u64 = 100_000;
 /// Naps end when this many events can be afforded again, and as many more as the sleepers will use at once.
 const WAKING_EVENTS: u64 = 300;
-/// Each event that is counted before a nap stands for this many runs during it.
+/// Each event that is counted before a nap stands for this many runs during it. That doubles, up to
+/// this many times, each time in a row that the loop has had most of a waking's events to itself.
 const NAP_CREDIT: u64 = 7;
+const MAX_STREAK: u8 = 5;
 /// A loop that will end within this time may nap without having been seen to end.
 const SOON: Nanoseconds = 2_000_000;
 /// A loop is looked at after this many events, and then with this period.
@@ -33,6 +38,7 @@ const SLOW: Nanoseconds = 30_000;
 #[derive(Default)]
 pub struct Watch {
     has_napped: Cell<bool>,
+    streak: Cell<u8>,
     is_slow: Cell<bool>,
     events: Cell<u32>,
     first_event: Cell<Nanoseconds>,
@@ -65,6 +71,7 @@ impl Watch {
 pub struct Span(pub CodeObject, pub u32, pub u32);
 
 static EVENTS: Global<Cell<u64>> = Global::new(Cell::new(0));
+static SLEEPLESS: Global<Cell<u64>> = Global::new(Cell::new(0));
 static LAST: Global<RefCell<Option<(Rc<Heat>, Span)>>> = Global::new(RefCell::new(None));
 /// The code that has napping instructions. Its record lists them, and so goes when it does.
 static NAPPING: Global<RefCell<Vec<CodeObject>>> = Global::new(RefCell::new(Vec::new()));
@@ -106,21 +113,37 @@ pub fn begin(frame: Frame, heat: &Heat, remaining: Option<u64>, now: Nanoseconds
     let watch = &heat.watch;
     watch.is_slow.set(watch.times(now, 1).1 > SLOW);
     let ends_soon = || remaining.is_some_and(|rest| !watch.is_slow.get() && watch.times(now, rest).1 <= SOON);
-    let may_nap = !can_afford(0, now) && (watch.has_ended.get() || ends_soon());
+    let is_safe = watch.has_ended.get() || ends_soon();
+    // The others have an account of their own. If it has been overdrawn by many, this is probably one more.
+    if !is_safe && !watch.is_slow.get() && watch.events.get() > FIRST_REVIEW {
+        EVENTS.set(EVENTS.get().saturating_sub(REVIEW_PERIOD.into()));
+        SLEEPLESS.set(SLEEPLESS.get() + u64::from(REVIEW_PERIOD));
+    }
+    let is_one_of_many = SLEEPLESS.get().saturating_sub(heat.runs.get()) > SLEEPLESS_ADVANCE + now / EVENT_INTERVAL;
+    let may_nap = if is_safe { !can_afford(0, now) } else { is_one_of_many && !watch.is_slow.get() && heat.runs.get() < u64::from(4 * REVIEW_PERIOD) };
     let Some(record) = may_nap.then(|| RECORDS.get(frame.code())).flatten() else { return false };
-    heat.add(u64::from(watch.events.take()) * NAP_CREDIT + remaining.unwrap_or(0));
+    let events = u64::from(watch.events.take());
+    heat.add(events * (NAP_CREDIT << watch.streak.get()) + remaining.unwrap_or(0));
+    watch.streak.set(if events > WAKING_EVENTS / 2 { MAX_STREAK.min(watch.streak.get() + 1) } else { 0 });
     watch.has_napped.set(true);
     watch.is_slow.set(false);
     watch.has_ended.set(false);
     watch.shallowest.set(0);
     record.napping.borrow_mut().push(frame.unit());
     NAPPING.borrow_mut().push(frame.code());
+    // A burst of new code should not keep every loop asleep for long.
+    EVENTS.set(EVENTS.get().min(ADVANCE + 4 * WAKING_EVENTS + now / EVENT_INTERVAL));
     true
+}
+
+/// Notes that counting a loop was worth it.
+pub fn forgive(heat: &Heat) {
+    SLEEPLESS.set(SLEEPLESS.get().saturating_sub(heat.watch.events.get().into()));
 }
 
 pub fn wake_if_due(now: Nanoseconds) {
     let sleepers = NAPPING.borrow().len() as u64;
-    if sleepers > 0 && can_afford(WAKING_EVENTS + sleepers * u64::from(FIRST_REVIEW), now) {
+    if sleepers > 0 && can_afford(WAKING_EVENTS + sleepers.min(WAKING_EVENTS) * u64::from(FIRST_REVIEW), now) {
         wake();
     }
 }

@@ -11,6 +11,7 @@ import collections
 import contextlib
 import dataclasses
 import enum
+import gc
 import heapq
 import itertools
 import math
@@ -60,6 +61,7 @@ def finish(namespace):
     show(log)
     log.clear()
     print("kept", list(map(sys.getrefcount, (KEPT, KEPT_INT, KEPT_FLOAT, KEPT_STR))))
+    gc.collect()
     classes = list(filter(type.__instancecheck__.__get__(type), namespace.values()))
     print("classes", list(map(sys.getrefcount, classes)))
 
