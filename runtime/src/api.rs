@@ -65,6 +65,7 @@ unsafe extern "C" {
     pub safe fn PyEval_GetFrame() -> Option<Object>;
     pub safe fn PyEval_GetGlobals() -> Option<Object>;
     pub safe fn PyTraceBack_Here(frame: Object) -> c_int;
+    pub safe fn _PyEval_MonitorRaise(thread: Thread, frame: Frame, instruction: Address);
     pub safe fn _PyEval_LoadName(thread: Thread, frame: Frame, name: Object) -> Raises;
     pub safe fn _PyEval_LoadGlobalStackRef(globals: Object, builtins: Object, name: Object, result: &mut usize);
     pub safe fn _PyEval_UnpackIterableStackRef(

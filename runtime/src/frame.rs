@@ -37,6 +37,10 @@ impl Slot {
         object.map(if self.into_bits() & UNCOUNTED == 0 { Object::adopt } else { Object::own })
     }
 
+    pub fn is_counted(&self) -> bool {
+        self.0 & UNCOUNTED == 0
+    }
+
     /// A copy that holds a reference of its own.
     #[inline(always)]
     pub fn duplicate(&self) -> Self {
@@ -361,13 +365,15 @@ impl Frame {
         api::_PyEval_EvalFrameDefault(thread, self, 0)
     }
 
-    /// Adds the running frame to the traceback of the raised exception.
+    /// Adds the running frame to the traceback of the raised exception. Also reports that to any
+    /// tracer, which the call that raised may have started.
     pub fn add_traceback() {
-        let exception = api::PyErr_GetRaisedException();
+        let (thread, exception) = (Thread::current(), api::PyErr_GetRaisedException());
         let frame = api::PyEval_GetFrame();
         api::PyErr_SetRaisedException(exception);
-        if let Some(frame) = frame {
-            api::PyTraceBack_Here(frame);
+        if let Some((object, frame)) = frame.zip(thread.frame()) {
+            api::PyTraceBack_Here(object);
+            api::_PyEval_MonitorRaise(thread, frame, frame.instruction());
         }
     }
 
@@ -384,17 +390,27 @@ impl Frame {
 pub struct Generator(pub Object);
 
 impl Generator {
-    /// Makes a generator of `function` that is at `unit`, with these locals and stack.
-    pub fn create(function: Owned, unit: u32, state: u8, slots: impl Iterator<Item = Slot>) -> Owned {
+    /// Makes a generator of `function` that has no slots yet.
+    pub fn empty(function: Owned) -> Owned {
         let generator = crate::reserve::allocated(|| api::_Py_MakeCoro(*function));
         let (frame, code) = (Self(*generator).frame(), CodeObject::of_function(*function));
         frame.initialize(function.into(), code, code.locals());
         frame.address().write(FRAME_OWNER, FRAME_OWNED_BY_GENERATOR);
         frame.set_height(0);
-        slots.for_each(|slot| frame.push(slot));
-        frame.set_unit(unit);
-        generator.write(GENERATOR_STATE, state);
         generator
+    }
+
+    /// Puts an empty generator at `unit`, with these locals and stack.
+    pub fn fill(self, unit: u32, state: u8, slots: impl Iterator<Item = Slot>) {
+        slots.for_each(|slot| self.frame().push(slot));
+        self.frame().set_unit(unit);
+        self.0.write(GENERATOR_STATE, state);
+    }
+
+    /// Empties a generator whose contents native code has taken, and keeps others from resuming it.
+    pub extern "C" fn vacate(self) {
+        self.0.write(GENERATOR_STATE, GENERATOR_RUNNING);
+        self.frame().truncate(0);
     }
 
     #[inline(always)]

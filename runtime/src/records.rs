@@ -264,6 +264,21 @@ pub extern "C" fn add_attribute(instance: Object, offset: usize, value: Owned) {
     }
 }
 
+/// The offset of an instance's record of its attributes' order, and that record: an index for each.
+pub fn attribute_order<'a>(instance: Object) -> Option<(i32, &'a [u8])> {
+    let values = instance.ty().inline_values()?;
+    let offset = values + VALUES_ITEMS + 8 * i32::from(instance.read::<u8>(values + VALUES_CAPACITY));
+    Some((offset, instance.address().offset(offset).slice(instance.read::<u8>(values + VALUES_SIZE).into())))
+}
+
+/// Empties an instance whose attributes native code has taken.
+pub extern "C" fn vacate_instance(instance: Object) {
+    let Some((values, (_, order))) = instance.ty().inline_values().zip(attribute_order(instance)) else { return };
+    let items = instance.address().offset(values + VALUES_ITEMS);
+    order.iter().for_each(|&index| drop(items.word(index.into()).replace(0, None::<Owned>)));
+    instance.write(values + VALUES_SIZE, 0u8);
+}
+
 /// Whether an instance has, or could have, an attribute of its own that is not among its class's shared keys.
 pub extern "C" fn may_have_attribute(instance: Object, name: Object) -> u64 {
     let class = instance.ty();

@@ -108,7 +108,7 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
 
 /// The inline values of an instance that holds nothing else, and that nothing watches.
 #[inline(always)]
-fn simple_values(object: Object) -> Option<Address> {
+pub fn simple_values(object: Object) -> Option<Address> {
     let class = object.ty();
     let values = object.address().offset(class.inline_values().filter(|&offset| offset == OBJECT_BODY)?);
     let is_alone = object.read::<Address>(OBJECT_DICT) == Address::NULL && values.read::<u8>(VALUES_VALID) != 0;

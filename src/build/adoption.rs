@@ -2,16 +2,27 @@
 
 use super::Builder;
 use super::state::Slot;
-use super::value::{Int, Known, Range, Val};
+use super::value::{Int, Known, Range, Val, Virtual};
 use crate::bytecode::{ITERATOR_SLOTS, Op as Bytecode};
-use crate::ir::{IntOp, Memory, Op, Reason, Width};
+use crate::code::Code;
+use crate::ir::{Cell, IntOp, Kind, Memory, Op, Place, Reason, Value, Width};
+use backedge_runtime::frame::Generator;
 use backedge_runtime::layout::*;
 use backedge_runtime::records::{self, Field, Holds};
-use backedge_runtime::{Object, arrays, types};
+use backedge_runtime::{Object, arrays, name, release, types};
 use smallvec::SmallVec;
 
+/// The most generators of one chain that are taken apart.
+const MAX_ADOPTED: usize = 8;
+/// What is taken out of generators and instances, and put back.
+pub const CONTENTS: Memory =
+    Memory::GENERATORS.union(Memory::RESUMPTION).union(Memory::ATTRIBUTE_LEAVES).union(Memory::ATTRIBUTE_OBJECTS);
+
+/// The generators taken so far, each with the one that it is expected to be like.
+type Taken = Vec<(Value, Object)>;
+
 impl Builder<'_> {
-    /// At the entry to a running loop, takes its iterator apart if nobody else has it.
+    /// At the entry to a running loop, takes its iterator apart if that cannot be noticed.
     pub(super) fn adopt_loop_iterator(&mut self) {
         let depth = ITERATOR_SLOTS as usize - 1;
         if !matches!(self.state.top().instruction().op, Bytecode::ForIter(_))
@@ -22,25 +33,122 @@ impl Builder<'_> {
         }
         let (real, live) = (self.peek(depth), self.start.frame.and_then(|frame| frame.peek(depth).object()));
         let is_stable = self.site().operand(0).is_some_and(|observed| observed.only_type().is_some());
-        if let Some(adopted) = live.filter(|_| is_stable).and_then(|live| self.adopt(real, live)) {
+        if let Some(adopted) = live.filter(|_| is_stable).and_then(|live| self.adopt(real, live, 1, &mut Vec::new())) {
             self.take_top(depth + 1);
             let real = self.object_at(depth);
             self.state.set(self.entry(depth), Slot::Dirty(adopted));
+            self.vacate(adopted);
             self.emit(Op::Drop, &[real]);
         }
     }
 
-    /// A virtual copy of `val`, which is like `live` and has no other reference.
-    fn adopt(&mut self, val: Val, live: Object) -> Option<Val> {
+    /// Empties the real objects whose contents `val` has taken. Only adopted iterators die of that,
+    /// since all else that they held is now held here.
+    fn vacate(&mut self, val: Val) {
+        let Some(Virtual { kind, fields, .. }) = self.as_virtual(val).cloned() else { return };
+        if let Some(shell) = kind.shell().map(|index| self.object(fields[index])) {
+            let vacate = if kind.is_adopted() {
+                helper!(Generator::vacate, Nothing)
+            } else {
+                helper!(records::vacate_instance, Nothing)
+            };
+            self.call(vacate.writing(CONTENTS), &[shell]);
+        }
+        fields.into_iter().for_each(|field| self.vacate(field));
+    }
+
+    /// Makes every adopted generator real again, since whatever runs next may hold it.
+    pub(super) fn give_back_generators(&mut self) {
+        for val in (0..self.state.virtuals.len()).map(Val::Virtual) {
+            if self.as_virtual(val).is_some_and(|object| object.kind.is_adopted()) && self.state.holds(|other| other == val) {
+                self.object(val);
+            }
+        }
+    }
+
+    /// Takes the contents of a generator, whoever else holds it, if they are as those of `live` and can be inlined.
+    fn adopt_generator(&mut self, val: Val, live: Generator, taken: &mut Taken) -> Option<Val> {
+        let frame = Some(live.frame()).filter(|frame| live.can_resume() && !frame.is_exposed())?;
+        let code = Code::of_frame(frame).filter(|code| !code.object.is_async() && self.is_worth_inlining(code))?;
+        let is_new = taken.len() < MAX_ADOPTED && taken.iter().all(|&(_, other)| other != live.0);
+        (is_new && (0..frame.height()).all(|index| frame.slot(index).as_integer().is_none())).then_some(())?;
+        let (val, object) = (self.expect(val, types::generator())?, self.object(val));
+        self.rely_on_code(&code);
+        let instruction = self.load_word(object, GENERATOR_FRAME + FRAME_INSTRUCTION, Memory::RESUMPTION);
+        let state = self.load(object, GENERATOR_STATE, Memory::RESUMPTION, Width::BYTE);
+        self.guard_equals(state, live.state().into(), Reason::Type);
+        self.guard_equals(instruction, frame.instruction().0 as i64, Reason::Type);
+        let exposed = self.load_word(object, GENERATOR_FRAME + FRAME_OBJECT, Memory::SLOW);
+        self.guard_equals(exposed, 0, Reason::Type);
+        self.guard_generator_frame(object, &code, frame.height());
+        for &(other, _) in taken.iter() {
+            let is_same = self.same(object, other);
+            self.guard(is_same, false, Reason::Type);
+        }
+        taken.push((object, live.0));
+
+        let (mut fields, mut loaded) = (vec![val], Vec::new());
+        for index in 0..frame.height() {
+            let place = Place { offset: GENERATOR_FRAME + FRAME_SLOTS + 8 * index as i32, memory: Memory::GENERATORS.part(index) };
+            let slot = self.emit(Op::LoadObject(place, Cell { tagged: true, nullable: true }), &[object, object]);
+            let (val, inner) = (Val::Object(slot, Known::NULLABLE), frame.slot(index).object());
+            let copies = || (0..frame.height()).filter(|&other| frame.slot(other).object() == inner);
+            let first = copies().next().filter(|&first| first < index && matches!(fields[first + 1], Val::Virtual(_)));
+            let field = match (inner.filter(|inner| inner.ty().is_iterator()), first) {
+                (_, Some(first)) => {
+                    let is_same = self.same(slot, loaded[first]);
+                    self.guard(is_same, true, Reason::Type);
+                    Some(fields[first + 1])
+                }
+                (Some(inner), _) => {
+                    let references = copies().filter(|&other| frame.slot(other).is_counted()).count() as i32;
+                    self.bound(val).and_then(|val| self.adopt(val, inner, references, taken))
+                }
+                _ => None,
+            };
+            fields.push(field.unwrap_or(val));
+            loaded.push(slot);
+        }
+        let kind = self.generator_kind(&code, frame.unit(), live.state(), true);
+        Some(self.new_virtual(kind, types::generator(), &fields))
+    }
+
+    /// Takes the attributes of an instance that nobody else holds, and that has those of `live`.
+    fn adopt_instance(&mut self, val: Val, live: Object) -> Option<Val> {
+        let (class, object, (order_at, order)) = (live.ty(), self.object(val), records::attribute_order(live)?);
+        let values = class.inline_values()?;
+        let bytes = [VALUES_VALID, VALUES_SIZE, VALUES_CAPACITY].map(|field| values + field);
+        for offset in bytes.into_iter().chain(order_at..order_at + order.len() as i32) {
+            let byte = self.load(object, offset, Memory::SCRATCH, Width::BYTE);
+            self.guard_equals(byte, live.read::<u8>(offset).into(), Reason::Type);
+        }
+        for offset in [OBJECT_DICT, class.0.read(TYPE_WEAK_LIST)].into_iter().filter(|&offset| offset != 0) {
+            let pointer = self.load_word(object, offset, Memory::SLOW);
+            self.guard_equals(pointer, 0, Reason::Type);
+        }
+        let offsets = order.iter().map(|&index| values + VALUES_ITEMS + 8 * i32::from(index));
+        let mut fields = vec![self.constant(class.0, false), val];
+        fields.extend(offsets.clone().map(|offset| Val::Object(self.load_object(object, offset, CONTENTS), Known::ANYTHING)));
+        Some(self.new_virtual(Kind::Instance([0].into_iter().chain(offsets).collect()), class, &fields))
+    }
+
+    /// A virtual copy of `val`, which is like `live` and has no references but the `held` that are known.
+    fn adopt(&mut self, val: Val, live: Object, held: i32, taken: &mut Taken) -> Option<Val> {
         let (class, array) = (live.ty(), arrays::iterated(live));
+        if class == types::generator() {
+            return self.adopt_generator(val, Generator(live), taken);
+        }
+        let is_instance = class.python_method(name!(c"__next__")).is_some() && release::simple_values(live).is_some();
         let is_record = class.iterates_itself() && records::fields(class).is_some() && class != types::reversed();
-        (live.references() == 1
-            && (is_record || array.is_some() || class == types::range_iterator() || class == types::tuple()))
+        (live.references() == held
+            && (is_record || is_instance || array.is_some() || class == types::range_iterator() || class == types::tuple()))
         .then_some(())?;
         let (val, object) = (self.expect(val, class)?, self.object(val));
         let references = self.load(object, 0, Memory::SCRATCH, Width::Signed(4));
-        self.guard_equals(references, 1, Reason::Type);
-        if let Some((array, description)) = array {
+        self.guard_equals(references, held.into(), Reason::Type);
+        if is_instance {
+ return self.adopt_instance(val, live);
+} else if let Some((array, description)) = array {
             return self.adopt_array_iterator(val, array, description);
         } else if class == types::range_iterator() {
             let [next, step, left] = [RANGE_ITERATOR_START, RANGE_ITERATOR_STEP, RANGE_ITERATOR_LEFT]
@@ -73,7 +181,7 @@ impl Builder<'_> {
             self.guard_equals(len.raw, live.size() as i64, Reason::Type);
             let item = |(index, &live): (usize, &Object)| {
                 let item = Val::Object(self.tuple_item(object, index), Known::ANYTHING);
-                self.adopt(item, live).unwrap_or(item)
+                self.adopt(item, live, 1, taken).unwrap_or(item)
             };
             let items: Vec<Val> = live.tuple_items().iter().enumerate().map(item).collect();
             return Some(self.new_tuple(&items));
@@ -89,8 +197,8 @@ impl Builder<'_> {
             (val, Holds::Object) => {
                 let (val, inner) = (self.bound(val)?, live.read::<Option<Object>>(field.offset)?);
                 let is_source = [types::zip(), types::map()].contains(&class) && inner.ty() == types::tuple()
-                    || inner.ty().iterates_itself();
-                Some(is_source.then(|| self.adopt(val, inner)).flatten().unwrap_or(val))
+                    || inner.ty().is_iterator();
+                Some(is_source.then(|| self.adopt(val, inner, 1, taken)).flatten().unwrap_or(val))
             }
             (val, holds) => {
                 let value = if holds == Holds::Flag {

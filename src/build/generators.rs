@@ -23,14 +23,19 @@ const MAX_RECURSION: u32 = 3;
 const _: () = assert!(GENERATOR_SUSPENDED == GENERATOR_CREATED + 1 && GENERATOR_DELEGATING == GENERATOR_CREATED + 2);
 
 impl Builder<'_> {
-    /// The kind of a virtual generator that goes on after the innermost frame's instruction.
+    /// The kind of a virtual generator of this code.
+    pub(super) fn generator_kind(&mut self, code: &Rc<Code>, unit: u32, state: u8, is_adopted: bool) -> Kind {
+        let known = &mut self.learnt.generators;
+        let code = known.iter().position(|known| Rc::ptr_eq(known, code)).unwrap_or_else(|| (known.len(), known.push(code.clone())).0);
+        Kind::Generator { code, unit, state, is_adopted }
+    }
+
+    /// That of one that goes on after the innermost frame's instruction.
     fn suspended(&mut self, state: u8) -> Kind {
-        let (top, known) = (self.state.top(), &mut self.learnt.generators);
-        let code = known
-            .iter()
-            .position(|code| Rc::ptr_eq(code, &top.code))
-            .unwrap_or_else(|| (known.len(), known.push(top.code.clone())).0);
-        Kind::Generator { code, unit: top.instruction().unit + 1, state }
+        let top = self.state.top();
+        let unit = if state == GENERATOR_CLEARED { 0 } else { top.instruction().unit + 1 };
+        let is_adopted = self.as_virtual(top.owner).is_some_and(|object| object.kind.is_adopted());
+        self.generator_kind(&top.code.clone(), unit, state, is_adopted)
     }
 
     pub(super) fn return_generator(&mut self) -> Option<()> {
@@ -58,7 +63,7 @@ impl Builder<'_> {
     pub(super) fn resume(&mut self, depth: usize) -> Option<()> {
         let generator = self.peek(depth);
         let Val::Virtual(id) = generator else { return self.resume_real(depth) };
-        let Kind::Generator { code, unit, state } = self.state.virtuals[id].kind else { return None };
+        let Kind::Generator { code, unit, state, is_adopted } = self.state.virtuals[id].kind else { return None };
         if state == GENERATOR_CLEARED {
             return self.can_end().then(|| self.finish_step(None))?;
         }
@@ -75,7 +80,7 @@ impl Builder<'_> {
         self.guard_recursion();
         let object = &mut self.state.virtuals[id];
         let slots = object.fields.drain(1..).map(Slot::Dirty).collect();
-        object.kind = Kind::RunningGenerator;
+        object.kind = Kind::RunningGenerator { is_adopted };
         self.enter_generator(generator, &code, code.bytecode.pc_at(unit), slots)
     }
 
@@ -109,11 +114,23 @@ impl Builder<'_> {
         let can_resume = self.and(is_there, is_suspended);
         self.rely_on_code(code);
         self.assume_case(generator, address(place).0, can_resume, is_last, Reason::Callee);
+        let height = code.site(*pc).height.get()? as usize;
+        self.guard_generator_frame(generator, code, height);
+        self.guard_recursion();
+        self.enter_generator(
+            Val::Object(generator, Known::of(types::generator())),
+            code,
+            *pc,
+            vec![Slot::Stored; height],
+        )
+    }
+
+    /// Exits unless a real generator of this code has its namespaces, and objects in all its slots.
+    pub(super) fn guard_generator_frame(&mut self, generator: Value, code: &Code, height: usize) {
         for (offset, namespace) in [(FRAME_GLOBALS, &code.globals), (FRAME_BUILTINS, &code.builtins)] {
             let dict = self.load_word(generator, GENERATOR_FRAME + offset, Memory::NONE);
             self.guard_equals(dict, namespace.dict.address().0 as i64, Reason::Callee);
         }
-        let height = code.site(*pc).height.get()? as usize;
         for index in (code.object.locals()..height).filter(|_| ITERATOR_SLOTS == 2) {
             let slot = self.load_word(
                 generator,
@@ -123,13 +140,6 @@ impl Builder<'_> {
             let tag = self.int_op_with(IntOp::And, slot, INTEGER as i64);
             self.guard_differs(tag, INTEGER as i64, Reason::Type);
         }
-        self.guard_recursion();
-        self.enter_generator(
-            Val::Object(generator, Known::of(types::generator())),
-            code,
-            *pc,
-            vec![Slot::Stored; height],
-        )
     }
 
     pub(super) fn yield_value(&mut self, delegating: bool) -> Option<()> {
@@ -174,10 +184,7 @@ impl Builder<'_> {
             return None;
         }
         match self.state.top().owner {
-            Val::Virtual(id) => {
-                let Kind::Generator { code, .. } = self.suspended(GENERATOR_CLEARED) else { return None };
-                self.state.virtuals[id].kind = Kind::Generator { code, unit: 0, state: GENERATOR_CLEARED };
-            }
+            Val::Virtual(id) => self.state.virtuals[id].kind = self.suspended(GENERATOR_CLEARED),
             _ => self.clear_real_generator(depth),
         }
         let returned = self.pop();

@@ -194,6 +194,7 @@ impl Builder<'_> {
             self.give_up_peeling();
             self.must_restart |= self.learnt.calling_out.insert(self.root_loop());
         }
+        self.give_back_generators();
         self.write_back_locals(0);
         self.write_back_globals();
         self.set_instruction(0, self.state.frames[0].instruction().unit);

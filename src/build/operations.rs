@@ -250,16 +250,16 @@ impl Builder<'_> {
         if let (Some(left), Some(right)) = (left.constant(), right.constant()) {
             return Some(self.flag(left == right));
         }
-        let is_character = |builder: &Self, val| {
+        let may_have_twin = |builder: &Self, val| {
             builder.fields_of(val, &Kind::Character).is_some()
-                || matches!(builder.as_virtual(val).map(|object| &object.kind), Some(Kind::Wide(_) | Kind::Scalar(_)))
+                || builder.as_virtual(val).is_some_and(|it| matches!(it.kind, Kind::Wide(_) | Kind::Scalar(_)) || it.kind.is_adopted())
         };
         Some(match (left, right) {
             _ if self.sure_class(left).zip(self.sure_class(right)).is_some_and(|(left, right)| left != right) => {
                 self.flag(false)
             }
             (val, other) | (other, val) if other == self.none() => self.is_none(val),
-            (Val::Virtual(_), _) | (_, Val::Virtual(_)) if !is_character(self, left) && !is_character(self, right) => {
+            (Val::Virtual(_), _) | (_, Val::Virtual(_)) if !may_have_twin(self, left) && !may_have_twin(self, right) => {
                 self.flag(left == right)
             }
             (Val::Bool(left), Val::Bool(right)) => {

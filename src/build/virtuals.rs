@@ -143,7 +143,7 @@ impl Builder<'_> {
             (Kind::Character, Some(point)) => self.call(helper!(text::character, Object), &[point.raw]),
             _ => {
                 match kind {
-                    Kind::RunningGenerator => self.give_up_inlining(),
+                    Kind::RunningGenerator { .. } => self.give_up_inlining(),
                     Kind::Exception(_) => self.give_up_pretending(),
                     _ => {}
                 }
@@ -153,8 +153,10 @@ impl Builder<'_> {
                 let callee = if kind == Kind::Tuple {
                     helper!(sequences::new_tuple, Object)
                 } else {
+                    // Filling a real object again must not be repeated by an exit.
+                    let is_refill = kind.shell().is_some();
                     args.push(self.keep(kind));
-                    helper!(crate::ir::materialize, Object)
+                    helper!(crate::ir::materialize, Object).writing(if is_refill { super::adoption::CONTENTS } else { Memory::NONE })
                 };
                 self.call(callee.with_array(fields.len()).consuming(Consumes::Array), &args)
             }
@@ -175,9 +177,9 @@ impl Builder<'_> {
         }
     }
 
-    /// Whether freeing the object would run code of its own.
+    /// Whether the object has to be real to be let go of, since that may run code of its own or others may hold it.
     pub(super) fn needs_closing(&self, object: &Virtual) -> bool {
-        let Kind::Generator { code, unit, state } = object.kind else { return false };
+        let Kind::Generator { code, unit, state, is_adopted: false } = object.kind else { return object.kind.is_adopted() };
         let bytecode = &self.learnt.generators[code].bytecode;
         state != GENERATOR_CREATED && state != GENERATOR_CLEARED && bytecode.is_protected(bytecode.pc_at(unit) - 1)
     }

@@ -91,18 +91,21 @@ pub enum Kind {
     Range,
     /// The next value, stop and step.
     RangeIterator,
-    /// The class, and the attributes at these offsets in the order in which they were set.
+    /// The class, and the attributes at these offsets in the order in which they were set. What is at
+    /// offset 0 is a real instance with no attributes, which is to get them.
     Instance(SmallVec<[i32; 6]>),
     /// The code, closure and defaults of a function with these globals.
     Function(Object),
-    /// The function, locals and stack. `code` indexes the region's table of code.
+    /// The function, locals and stack. `code` indexes the region's table of code. One that `is_adopted` has,
+    /// instead of its function, the real generator, which is empty and marked as running meanwhile.
     Generator {
         code: usize,
         unit: u32,
         state: u8,
+        is_adopted: bool,
     },
-    /// The function of a generator whose slots are in an inlined frame.
-    RunningGenerator,
+    /// The first of those fields alone, while the slots are in an inlined frame.
+    RunningGenerator { is_adopted: bool },
     /// The operands of an int operation whose result may need more than 64 bits.
     Wide(Binary),
     /// The real and imaginary part.
@@ -123,6 +126,19 @@ impl Kind {
     /// Whether the first field is the object's class.
     pub fn starts_with_class(&self) -> bool {
         matches!(self, Self::Instance(_) | Self::NamedTuple)
+    }
+
+    /// Whether this is a real generator, which others may hold, and whose contents have been taken out.
+    pub fn is_adopted(&self) -> bool {
+        matches!(self, Self::Generator { is_adopted: true, .. } | Self::RunningGenerator { is_adopted: true })
+    }
+
+    /// Which field is a real object that has been emptied, and gets the other fields back.
+    pub fn shell(&self) -> Option<usize> {
+        match self {
+            Self::Instance(offsets) => (offsets.first() == Some(&0)).then_some(1),
+            _ => self.is_adopted().then_some(0),
+        }
     }
 }
 

@@ -44,11 +44,12 @@ impl Kind {
             Kind::Range => allocated(|| types::range().0.call(&[object(0), object(1), object(2)])),
             Kind::RangeIterator => records::range_iterator(int(0), int(1), int(2)),
             Kind::Instance(offsets) => {
-                let instance = records::new_instance(Type(object(0)));
-                offsets
-                    .iter()
-                    .zip(fields.into_iter().skip(1).flatten())
-                    .for_each(|(&offset, value)| records::add_attribute(*instance, offset as usize, value));
+                let class = Type(object(0));
+ let shell = self.shell().and_then(|index| fields[index].take());
+                let instance = shell.unwrap_or_else(|| records::new_instance(class));
+                for (&offset, value) in offsets.iter().zip(fields.into_iter().skip(1)) {
+                    value.into_iter().for_each(|value| records::add_attribute(*instance, offset as usize, value));
+                }
                 instance
             }
             Kind::Function(globals) => {
@@ -57,17 +58,19 @@ impl Kind {
                 function.write(FUNCTION_DEFAULTS, fields[2].take());
                 function
             }
-            Kind::Generator { state: GENERATOR_CLEARED, .. } | Kind::RunningGenerator => {
-                let locals = code::CodeObject::of_function(object(0)).locals();
-                let generator =
-                    Generator::create(or_none(fields[0].take()), 0, GENERATOR_CREATED, (0..locals).map(|_| Slot::NULL));
-                if *self != Kind::RunningGenerator {
+            Kind::Generator { state: GENERATOR_CLEARED, .. } | Kind::RunningGenerator { .. } => {
+                let generator = self.generator(or_none(fields[0].take()));
+                let nulls = (0..Generator(*generator).frame().code().locals()).map(|_| Slot::NULL);
+                Generator(*generator).fill(0, GENERATOR_CREATED, nulls);
+                if let Kind::Generator { .. } = self {
                     frame::clear_generator(Generator(*generator));
                 }
                 generator
             }
             Kind::Generator { unit, state, .. } => {
-                Generator::create(or_none(fields[0].take()), *unit, *state, fields.into_iter().skip(1).map(Slot::from))
+                let generator = self.generator(or_none(fields[0].take()));
+                Generator(*generator).fill(*unit, *state, fields.into_iter().skip(1).map(Slot::from));
+                generator
             }
             Kind::Wide(op) => {
                 let signature = Operation::Binary(*op, false).signature();
@@ -80,5 +83,10 @@ impl Kind {
             Kind::ArrayIterator(_) => allocated(|| arrays::iterator_at(object(1), int(0))),
             Kind::Exception(class) => allocated(|| class.0.call(Args::of(&fields).take(fields.len()))),
         }
+    }
+
+    /// An empty generator, from the first field of a virtual one.
+    fn generator(&self, first: Owned) -> Owned {
+        if self.is_adopted() { first } else { Generator::empty(first) }
     }
 }
