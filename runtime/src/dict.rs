@@ -277,11 +277,30 @@ pub fn entry_index(dict: Object, key: Object) -> Option<u8> {
     u8::try_from((entry.0 - Keys(table(dict)).entries().0) / 16).ok().filter(|_| entry.read::<Object>(0) == key)
 }
 
-/// The keys and values of a dict that has a table to itself and no watcher, in order. Deleted ones are null.
-pub(crate) fn own_references(dict: Object) -> Option<impl Iterator<Item = Address>> {
+/// The places of the keys of a dict that has a table to itself, in order. Values follow them, and deleted ones are null.
+#[inline(always)]
+fn entries(dict: Object) -> Option<impl Iterator<Item = Address>> {
     let keys = Keys(table(dict));
-    let is_alone = dict.read::<usize>(DICT_VALUES) == 0 && keys.0.read::<isize>(0) == 1 && dict.read::<u8>(DICT_WATCHERS) == 0;
-    is_alone.then(|| (0..keys.0.read(KEYS_ENTRY_COUNT)).flat_map(move |index| [keys.entry(index), keys.entry(index).word(1)]))
+    let (first, stride) = (keys.entry(0), if keys.is_general() { 3 } else { 2 });
+    let places = (0..keys.0.read(KEYS_ENTRY_COUNT)).map(move |index: usize| first.word(index * stride));
+    (dict.read::<usize>(DICT_VALUES) == 0).then_some(places)
+}
+
+/// The same, if nobody else has the table or watches the dict.
+#[inline(always)]
+pub(crate) fn own_entries(dict: Object) -> Option<impl Iterator<Item = Address>> {
+    entries(dict).filter(|_| table(dict).read::<isize>(0) == 1 && dict.read::<u8>(DICT_WATCHERS) == 0)
+}
+
+#[inline(always)]
+pub(crate) fn values(dict: Object) -> Option<impl Iterator<Item = Object>> {
+    entries(dict).map(|entries| entries.filter_map(|entry| entry.read(8)))
+}
+
+#[inline(always)]
+pub(crate) fn set_items(set: Object) -> impl Iterator<Item = Object> {
+    let entries = set.read::<Address>(SET_TABLE).slice::<(Option<Object>, isize)>(set.read::<usize>(SET_MASK) + 1);
+    entries.iter().filter_map(|entry| entry.0).filter(|&key| key != api::_PySet_Dummy)
 }
 
 /// The index of an attribute among the keys that a class's instances share.

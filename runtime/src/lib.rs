@@ -30,6 +30,7 @@ pub mod release;
 pub mod reserve;
 pub mod sequences;
 pub mod sorting;
+pub mod sums;
 pub mod text;
 mod thread;
 pub mod watch;

@@ -4,7 +4,7 @@
 //! free with no Python code: leaves, and small nests of built-in containers of them.
 
 use crate::layout::*;
-use crate::{Address, Object, Type, api, keys, numbers, ops, sequences, text, types};
+use crate::{Object, Type, api, dict, keys, numbers, ops, sequences, text, types};
 
 pub const UNDECIDED: u64 = 2;
 /// Containers are looked into this deeply, and a set only if it has no more than this many places.
@@ -31,10 +31,7 @@ fn holds_plain(container: Object, depth: u32) -> bool {
     if class == types::list() || class == types::tuple() {
         sequences::items(container).iter().all(|&item| is_plain_within(item, depth))
     } else if is_set(class) && container.read::<usize>(SET_MASK) < MAX_SET {
-        let entries = container
-            .read::<Address>(SET_TABLE)
-            .slice::<(Option<Object>, isize)>(container.read::<usize>(SET_MASK) + 1);
-        entries.iter().filter_map(|entry| entry.0).all(|key| key == api::_PySet_Dummy || is_plain_within(key, depth))
+        dict::set_items(container).all(|key| is_plain_within(key, depth))
     } else {
         class == types::slice() && sequences::slice_parts(container).iter().all(|part| part.ty().is_leaf())
     }

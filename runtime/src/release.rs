@@ -59,7 +59,12 @@ fn try_release<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
 /// The same for the reference in a field, if it has one, which `left` then replaces.
 #[inline(always)]
 fn try_clear<const THOROUGH: bool>(place: Address, left: Option<Object>, depth: u32) -> bool {
-    place.read::<Option<Object>>(0).is_none_or(|held| try_release::<THOROUGH>(held, depth).then(|| place.write(0, left)).is_some())
+    let Some(held) = place.read::<Option<Object>>(0) else { return true };
+    let is_released = try_release::<THOROUGH>(held, depth);
+    if is_released {
+        place.write(0, left);
+    }
+    is_released
 }
 
 #[inline(always)]
@@ -89,9 +94,12 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
         if stuck.is_some() {
             return false;
         }
-    } else if let Some(mut places) = (class == types::dict() && depth < MAX_DEPTH).then(|| dict::own_references(object)).flatten() {
-        if !places.all(|place| try_clear::<THOROUGH>(place, Some(Object::none()), depth)) {
-            return false;
+    } else if let Some(entries) = (class == types::dict() && depth < MAX_DEPTH).then(|| dict::own_entries(object)).flatten() {
+        for entry in entries {
+            let none = Some(Object::none());
+            if !(try_clear::<THOROUGH>(entry, none, depth) && try_clear::<THOROUGH>(entry.word(1), none, depth)) {
+                return false;
+            }
         }
         dict::table(object).write(KEYS_ENTRY_COUNT, 0usize);
     } else if let Some(values) = simple_values(object).filter(|_| depth < MAX_DEPTH) {

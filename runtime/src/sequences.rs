@@ -61,30 +61,7 @@ pub extern "C" fn concatenate(left: Owned, right: Object) -> Raises {
     Some(result)
 }
 
-/// `sum` of a list or tuple of ints of one digit, or else `i64::MIN`.
-pub extern "C" fn sum_of_ints(sequence: Object) -> i64 {
-    let add = |sum: i64, item: &Object| sum.checked_add((item.ty() == types::int()).then(|| numbers::compact(*item))??);
-    items(sequence).iter().try_fold(0, add).unwrap_or(i64::MIN)
-}
 
-/// `sum` of a list or tuple of floats, with CPython's compensation; or else NaN.
-pub extern "C" fn sum_of_floats(sequence: Object) -> f64 {
-    let add = |(total, error): (f64, f64), item: &Object| {
-        let value = (item.ty() == types::float()).then(|| item.float())?;
-        let (larger, smaller) = if total.abs() >= value.abs() { (total, value) } else { (value, total) };
-        Some((total + value, error + (larger - (total + value) + smaller)))
-    };
-    match items(sequence).iter().try_fold((0.0, 0.0), add).filter(|_| sequence.size() > 0) {
-        Some((total, error)) => {
-            if error != 0.0 && error.is_finite() {
-                total + error
-            } else {
-                total
-            }
-        }
-        None => f64::NAN,
-    }
-}
 
 /// The first of the least items of a list or tuple, or of the greatest; or null if their order is not simple to tell.
 pub extern "C" fn extreme(sequence: Object, greatest: u64) -> Option<Owned> {

@@ -1,7 +1,7 @@
 //! Built-in functions that need no call, or no true frame.
 
 use backedge_runtime::layout::BUILTIN_SELF;
-use backedge_runtime::{Type, heap, name, numbers, plain, text, types};
+use backedge_runtime::{Type, heap, name, numbers, plain, sums, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
@@ -10,7 +10,7 @@ use super::text::CODE_POINTS;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Binary, Comparison};
 use crate::code::{Detail, Link};
-use crate::ir::{FloatOp, Memory, Op, Reason, Value};
+use crate::ir::{Callee, FloatOp, Memory, Op, Reason, Value};
 
 impl Builder<'_> {
     pub(super) fn call_builtin(&mut self, class: Type, arguments: Arguments) -> Option<()> {
@@ -94,18 +94,12 @@ impl Builder<'_> {
                 )
             }
             ("sum", 1) if self.result_type() == Some(types::int()) && self.site().distrust.get() == 0 => {
-                self.class(0).filter(|&class| class == types::list() || class == types::tuple())?;
-                let items = self.object_at(0);
-                let raw =
-                    self.call(helper!(backedge_runtime::sequences::sum_of_ints, Word).reading(Memory::LISTS), &[items]);
+                let raw = self.sum(helper!(sums::of_ints, Word))?;
                 self.guard_differs(raw, i64::MIN, Reason::Type);
                 self.new_int(Int { raw, range: Range::SIGNED })
             }
             ("sum", 1) if self.result_type() == Some(types::float()) && self.site().distrust.get() == 0 => {
-                self.class(0).filter(|&class| class == types::list() || class == types::tuple())?;
-                let items = self.object_at(0);
-                let raw = self
-                    .call(helper!(backedge_runtime::sequences::sum_of_floats, Float).reading(Memory::LISTS), &[items]);
+                let raw = self.sum(helper!(sums::of_floats, Float))?;
                 let has_failed = self.emit(Op::FloatCompare(Comparison::NotEqual), &[raw, raw]);
                 self.guard(has_failed, false, Reason::Type);
                 self.new_float(raw)
@@ -219,6 +213,12 @@ impl Builder<'_> {
         let args = self.objects(count);
         let result = self.checked(Op::Call(callee.writing(Memory::LISTS)), &args, Reason::Key);
         Some(if count == 2 { self.none() } else { Val::Object(result, Known::ANYTHING) })
+    }
+
+    fn sum(&mut self, helper: Callee) -> Option<Value> {
+        self.class(0).filter(|&class| sums::can_sum(class))?;
+        let items = self.object_at(0);
+        Some(self.call(helper.reading(Memory::LISTS | Memory::TABLES), &[items]))
     }
 
     /// The object that a bound built-in method, which is the callable, belongs to.

@@ -1,0 +1,40 @@
+//! `sum` of a built-in collection of numbers, with no iterator and no boxes.
+
+use crate::layout::*;
+use crate::{Object, Type, dict, numbers, sequences, types};
+
+pub fn can_sum(class: Type) -> bool {
+    [types::list, types::tuple, types::set, types::frozenset, types::dict_values].iter().any(|it| it() == class)
+}
+
+/// Folds the items in the order of iteration. Gives up on the dict of an instance.
+#[inline(always)]
+fn try_fold<T>(collection: Object, first: T, add: impl Fn(T, Object) -> Option<T>) -> Option<T> {
+    match collection.ty() {
+        class if class == types::list() || class == types::tuple() => {
+            sequences::items(collection).iter().copied().try_fold(first, add)
+        }
+        class if class == types::dict_values() => dict::values(collection.read(OBJECT_BODY))?.try_fold(first, add),
+        _ => dict::set_items(collection).try_fold(first, add),
+    }
+}
+
+/// The sum of ints of one digit, or else `i64::MIN`.
+pub extern "C" fn of_ints(collection: Object) -> i64 {
+    let add = |sum: i64, item: Object| sum.checked_add((item.ty() == types::int()).then(|| numbers::compact(item))??);
+    try_fold(collection, 0, add).unwrap_or(i64::MIN)
+}
+
+/// The sum of one or more floats, with CPython's compensation; or else NaN.
+pub extern "C" fn of_floats(collection: Object) -> f64 {
+    let add = |(total, error, _): (f64, f64, bool), item: Object| {
+        let value = (item.ty() == types::float()).then(|| item.float())?;
+        let (larger, smaller) = if total.abs() >= value.abs() { (total, value) } else { (value, total) };
+        Some((total + value, error + (larger - (total + value) + smaller), true))
+    };
+    match try_fold(collection, (0.0, 0.0, false), add) {
+        Some((total, error, true)) if error != 0.0 && error.is_finite() => total + error,
+        Some((total, _, true)) => total,
+        _ => f64::NAN,
+    }
+}
