@@ -271,10 +271,11 @@ pub fn get(dict: Object, key: Object) -> Option<Object> {
     value_address(dict, key).map(|address| address.read(0))
 }
 
-/// For the profile: which of the first entries of a dict has this very str as its key, if all its keys are strs.
-pub fn entry_index(dict: Object, key: Object) -> Option<u8> {
-    let entry = (key.ty() == types::str() && has_only_text_keys(dict)).then(|| value_address(dict, key))??.offset(-8);
-    u8::try_from((entry.0 - Keys(table(dict)).entries().0) / 16).ok().filter(|_| entry.read::<Object>(0) == key)
+/// For the profile: which entry of a dict has this very object as its key.
+pub fn entry_index(dict: Object, key: Object) -> Option<u32> {
+    let (keys, entry) = (Keys(table(dict)), value_address(dict, key)?.offset(-8));
+    let index = (entry.0 - keys.entry(0).0) / (keys.entry(1).0 - keys.entry(0).0);
+    u32::try_from(index).ok().filter(|_| entry.read::<Object>(0) == key)
 }
 
 /// The places of the keys of a dict that has a table to itself, in order. Values follow them, and deleted ones are null.

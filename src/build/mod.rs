@@ -168,6 +168,8 @@ struct Builder<'a> {
     merged: FxHashMap<Key, Merged>,
     /// What each flag that compares ints says of them.
     comparisons: FxHashMap<Value, (Comparison, Int, Int)>,
+    /// The dict and entry that each key of a loop over one comes from.
+    positions: FxHashMap<Value, (Value, Value)>,
     /// The size of the graph when the current peeled iteration began.
     peeled_from: usize,
     counted: FxHashSet<Position>,
@@ -242,6 +244,7 @@ impl<'a> Builder<'a> {
             waiting: BTreeMap::new(),
             merged: FxHashMap::default(),
             comparisons: FxHashMap::default(),
+            positions: FxHashMap::default(),
             peeled_from: 0,
             counted: FxHashSet::default(),
             inlined: FxHashSet::default(),

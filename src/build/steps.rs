@@ -4,13 +4,13 @@ use super::Builder;
 use super::heap::Location;
 use super::inlining::{CALL_COST, stop_iteration};
 use super::iterators::{dict_views, sequence_iterators};
-use super::tables::value_slot;
+use super::tables::{Table, value_slot};
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode};
 use crate::code::Link;
 use crate::code::prelude::{Routine, WIDEST_STRICT_ZIP, WIDEST_ZIP};
 use crate::interp;
-use crate::ir::{Callee, IntOp, Kind, Memory, Reason, Rep, Value, Width};
+use crate::ir::{Callee, IntOp, Kind, Memory, Reason, Rep, Value};
 use backedge_runtime::layout::*;
 use backedge_runtime::records::{self, Field};
 use backedge_runtime::{Type, dict, name, ops, types};
@@ -259,13 +259,18 @@ impl Builder<'_> {
         );
         let item = if class == types::dict_item_iterator() {
             let pair = [self.fetch_as(key, None), self.fetch_as(value, None)];
+            self.note_position(pair[0], table, position);
             let pair = self.new_tuple(&pair);
             if !self.holds_items_anyway(self.depth()) {
                 self.guard_unobserved(pair);
             }
             pair
         } else {
-            self.fetch_result(if class == types::dict_value_iterator() { value } else { key })
+            let item = self.fetch_result(if class == types::dict_value_iterator() { value } else { key });
+            if class == types::dict_key_iterator() {
+                self.note_position(item, table, position);
+            }
+            item
         };
         let (following, fewer) = (
             self.offset(Int { raw: position, range: Range::LENGTH }, 1, Range::LENGTH),
@@ -288,37 +293,22 @@ impl Builder<'_> {
     fn next_in_dict(&mut self, dict: Value, position: Value) -> (Value, Value) {
         let memory = Memory::TABLE_SHAPE;
         self.guard_unwatched(dict);
-        let (keys, split_values) = (self.load_word(dict, DICT_KEYS, memory), self.load_word(dict, DICT_VALUES, memory));
+        let split_values = self.load_word(dict, DICT_VALUES, memory);
         self.guard_equals(split_values, 0, Reason::Value);
-        let (kind, log2_bytes) = (
-            self.load(keys, KEYS_KIND, memory, Width::BYTE),
-            self.load(keys, KEYS_LOG2_INDEX_BYTES, memory, Width::BYTE),
-        );
-        // A general entry has a hash before its key.
-        let (is_general, [one, hash, none]) =
-            (self.equals(kind, DICT_KEYS_GENERAL.into()), [1, 8, 0].map(|word| self.word(word)));
-        let (skipped, indices) = (self.select(is_general, hash, none), self.int_op(IntOp::ShiftLeft, one, log2_bytes));
-        let (stride, before) = (self.int_op_with(IntOp::Add, skipped, 16), self.int_op(IntOp::Add, indices, skipped));
-        let first = self.int_op(IntOp::Add, keys, before);
-        let first = self.int_op_with(IntOp::Add, first, KEYS_INDICES.into());
-        let entry = |builder: &mut Self, position| {
-            let offset = builder.int_op(IntOp::Multiply, position, stride);
-            builder.int_op(IntOp::Add, first, offset)
-        };
-        let count = self.load_word(keys, KEYS_ENTRY_COUNT, memory);
+        let table @ Table { count, .. } = self.table(dict);
         let (is_past, end) = (
             self.compare_words(crate::ir::Condition::Signed(Comparison::GreaterOrEqual), position, count),
             self.word(-1),
         );
         let position = self.unless(is_past, end, |builder| {
-            let candidate = entry(builder, position);
+            let candidate = builder.key_place(table, position);
             let key = builder.load_word(candidate, 0, memory);
             let is_used = builder.is_nonzero(key);
             builder.unless(is_used, position, |builder| {
                 builder.call(helper!(dict::next_entry, Word).reading(memory), &[dict, position])
             })
         });
-        (position, entry(self, position))
+        (position, self.key_place(table, position))
     }
 
     /// Steps an iterator of C that runs no Python code.

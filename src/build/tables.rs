@@ -16,7 +16,39 @@ pub fn value_slot(dict: Value, address: Value) -> Location {
     Location { address, offset: 0, holder: dict, memory: [Memory::DICT_LEAVES, Memory::DICT_OBJECTS], nullable: false }
 }
 
+/// The table of a dict: its kind, the place of its first key, and its entries' size and number.
+#[derive(Clone, Copy)]
+pub struct Table {
+    kind: Value,
+    first: Value,
+    stride: Value,
+    pub count: Value,
+}
+
 impl Builder<'_> {
+    pub(super) fn table(&mut self, dict: Value) -> Table {
+        let memory = Memory::TABLE_SHAPE;
+        let keys = self.load_word(dict, DICT_KEYS, memory);
+        let [kind, log2_bytes] = [KEYS_KIND, KEYS_LOG2_INDEX_BYTES].map(|field| self.load(keys, field, memory, Width::BYTE));
+        // A general entry has a hash before its key.
+        let (is_general, [one, hash, none]) = (self.equals(kind, DICT_KEYS_GENERAL.into()), [1, 8, 0].map(|word| self.word(word)));
+        let (skipped, indices) = (self.select(is_general, hash, none), self.int_op(IntOp::ShiftLeft, one, log2_bytes));
+        let (stride, before) = (self.int_op_with(IntOp::Add, skipped, 16), self.int_op(IntOp::Add, indices, skipped));
+        let first = self.int_op(IntOp::Add, keys, before);
+        let first = self.int_op_with(IntOp::Add, first, KEYS_INDICES.into());
+        Table { kind, first, stride, count: self.load_word(keys, KEYS_ENTRY_COUNT, memory) }
+    }
+
+    pub(super) fn key_place(&mut self, table: Table, position: Value) -> Value {
+        let offset = self.int_op(IntOp::Multiply, position, table.stride);
+        self.int_op(IntOp::Add, table.first, offset)
+    }
+
+    /// Remembers from which entry of a dict a key has been taken.
+    pub(super) fn note_position(&mut self, key: Val, dict: Value, position: Value) {
+        self.positions.extend(key.reference().map(|(key, _)| (key, (dict, position))));
+    }
+
     /// Exits if the dict is watched. The globals are, and their values may be in registers.
     pub(super) fn guard_unwatched(&mut self, dict: Value) {
         let watchers = self.load(dict, DICT_WATCHERS, Memory::SLOW, Width::BYTE);
@@ -36,6 +68,8 @@ impl Builder<'_> {
                 if is_set { helper!(dict::$function::<true $(, $more)?>, Word) } else { helper!(dict::$function::<false $(, $more)?>, Word) }
             };
         }
+        let operand = self.peek(key);
+ let guess = if is_set { None } else { self.guess_entry(table, operand) };
         let in_word = |val: Val| val.int().filter(|int| int.range.within(Range::SIGNED)).map(|int| int.raw);
         let val = if class == Some(types::int()) { self.numeric(key) } else { None }.unwrap_or_else(|| self.peek(key));
         let (callee, args) = match (in_word(val), self.fields_of(val, &Kind::Tuple)) {
@@ -52,32 +86,34 @@ impl Builder<'_> {
             _ => (finder!(find_object), vec![table, self.object(val)]),
         };
         let look_up = |builder: &mut Self| builder.call(callee.reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
-        let found = match self.site().entry.get().flatten().filter(|_| !is_set && val.constant().is_some_and(|key| key.ty() == types::str())) {
-            Some(index) => {
-                let (is_there, address) = self.usual_entry(table, args[1], index);
-                self.unless(is_there, address, look_up)
-            }
+        let found = match guess {
+            Some((is_there, address)) => self.unless(is_there, address, look_up),
             None => look_up(self),
         };
         self.guard_differs(found, UNDECIDED as i64, Reason::Key);
         Some(found)
     }
 
-    /// Whether a dict that is used as a record has this str as the key of entry `index`, and the address of that value.
-    fn usual_entry(&mut self, dict: Value, key: Value, index: u8) -> (Value, Value) {
-        let memory = Memory::TABLE_SHAPE;
-        let (keys, one) = (self.load_word(dict, DICT_KEYS, memory), self.word(1));
-        let (kind, log2_bytes) = (self.load(keys, KEYS_KIND, memory, Width::BYTE), self.load(keys, KEYS_LOG2_INDEX_BYTES, memory, Width::BYTE));
-        let (count, position) = (self.load_word(keys, KEYS_ENTRY_COUNT, memory), self.word(index.into()));
-        let (has_text_keys, has_entry) = (self.equals(kind, DICT_KEYS_UNICODE.into()), self.compare_words(Condition::Signed(Comparison::Less), position, count));
-        let indices = self.int_op(IntOp::ShiftLeft, one, log2_bytes);
-        let entries = self.int_op(IntOp::Add, keys, indices);
-        let entry = self.int_op_with(IntOp::Add, entries, i64::from(KEYS_INDICES) + 16 * i64::from(index));
+    /// Tries the entry where `key` is likely to be: that of a constant in a dict used as a record, or
+    /// the one that a loop over this dict, or one like it, is at. Gives whether it is, and the address of its value.
+    fn guess_entry(&mut self, dict: Value, key: Val) -> Option<(Value, Value)> {
+        let entries = self.site().entries.get();
+        let position = match key.constant() {
+            Some(_) => self.word(entries.only()?.into()),
+            None => {
+                let &(source, position) = self.positions.get(&key.reference()?.0)?;
+                (source == dict || entries.are_in_order()).then_some(position)?
+            }
+        };
+        let (table, key) = (self.table(dict), self.object(key));
+        let last_kind = self.word(DICT_KEYS_UNICODE.into());
+ let has_values = self.compare_words(Condition::Signed(Comparison::LessOrEqual), table.kind, last_kind);
+        let has_entry = self.compare_words(Condition::Signed(Comparison::Less), position, table.count);
         // Without such an entry, the word that is read instead is the table's count of references.
-        let may_read = self.and(has_text_keys, has_entry);
+        let (may_read, entry, keys) = (self.and(has_values, has_entry), self.key_place(table, position), self.load_word(dict, DICT_KEYS, Memory::TABLE_SHAPE));
         let place = self.select(may_read, entry, keys);
-        let stored = self.load_word(place, 0, memory);
-        (self.same(stored, key), self.int_op_with(IntOp::Add, entry, 8))
+        let stored = self.load_word(place, 0, Memory::TABLE_SHAPE);
+        Some((self.same(stored, key), self.int_op_with(IntOp::Add, entry, 8)))
     }
 
     /// The operand at `depth`, about to be stored in a container. A tuple stays virtual in a local

@@ -1,6 +1,7 @@
 //! What backedge knows about each code object: its instructions, profile, namespaces and regions.
 
 mod dependents;
+mod entries;
 mod linkage;
 mod namespace;
 pub mod prelude;

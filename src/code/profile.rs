@@ -12,6 +12,7 @@ use backedge_runtime::frame::Generator;
 use backedge_runtime::layout::METHOD_FUNCTION;
 use backedge_runtime::{Global, Object, Type, numbers, ops, text, types};
 
+use super::entries::Entries;
 use super::Code;
 use super::prelude::Routine;
 use crate::bytecode::Pc;
@@ -192,8 +193,7 @@ pub struct Site {
     pub runs_finalizers: Cell<bool>,
     /// How many arguments a call with `*` last had, if they were few.
     pub length: Cell<Option<u8>>,
-    /// Which entry of its dict a subscript last found, if it has always been the same one.
-    pub entry: Cell<Option<Option<u8>>>,
+    pub entries: Cell<Entries>,
     /// The slots in use in a generator that has been resumed here.
     pub height: Cell<Option<u32>>,
     /// The loop whose header this is, and the region that starts with a call or a resumption here.
@@ -256,11 +256,9 @@ impl Site {
         self.record(index + 1, object);
     }
 
-    pub fn record_entry(&self, find: impl FnOnce() -> Option<u8>) {
-        match self.entry.get() {
-            None => self.entry.set(Some(find())),
-            Some(Some(earlier)) if self.is_sampled() && find() != Some(earlier) => self.entry.set(Some(None)),
-            _ => {}
+    pub fn record_entry(&self, find: impl FnOnce() -> Option<u32>) {
+        if self.is_sampled() {
+            self.entries.set(self.entries.get().and(find));
         }
     }
 
