@@ -16,9 +16,10 @@ const OPERATION_TIME: Nanoseconds = 3500;
 pub const GOOD_YIELD: f32 = 0.8;
 
 /// A region must have run this many instructions for each operation of its graph, or this many if
-/// the budget does not cover it.
+/// the budget does not cover it, or if it is costly and may never run again.
 const FULL_PRICE: f32 = 200.0;
 const PRICE_ON_CREDIT: f32 = 700.0;
+const HIGH_COST: Nanoseconds = 3 * MILLISECOND;
 /// What is asked instead of a promising one that would earn its compile time back this soon, if the program went on as it is.
 const BUSY_PRICE: f32 = 20.0;
 const QUICK_RETURN: Nanoseconds = 500 * MILLISECOND;
@@ -40,6 +41,13 @@ pub struct History {
     pub is_copy: bool,
     /// Whether it has run to its end before, or has been judged before.
     pub is_repeated: bool,
+}
+
+impl History {
+    /// Whether this is a loop's first run, and how long that will be is known. Nothing promises another.
+    fn is_only_run(self) -> bool {
+        self.remaining.is_some() && self.starts <= 1
+    }
 }
 
 /// What building a region has shown. It is kept, so that judging it again needs no new graph.
@@ -78,7 +86,7 @@ impl Appraisal {
     pub fn shortfall(self, history: History) -> Option<f32> {
         let price = match () {
             _ if self.is_investment(history) => BUSY_PRICE,
-            _ if budget::can_afford(self.cost()) => FULL_PRICE,
+            _ if budget::can_afford(self.cost()) && !(history.is_only_run() && self.cost() > HIGH_COST) => FULL_PRICE,
             _ => PRICE_ON_CREDIT,
         };
         // Runs in CPython are partly a guess.
