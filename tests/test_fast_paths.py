@@ -276,6 +276,8 @@ CONSUMERS = """
     sum(xs)
     sum(fs)
     sum(table.values())
+    sum({x * i for x in xs}), sum({x: x / 7 + i for x in xs}.values())
+    [table[key] + i for key in table]
     min(x ^ i for x in xs)
     max(x ^ i for x in xs)
     max((x for x in xs if x > i & 7), default=0)

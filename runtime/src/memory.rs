@@ -56,7 +56,9 @@ impl Address {
     #[inline(always)]
     pub fn copy_from(self, bytes: &[u8]) {
         // SAFETY: as for `write`; there is room for the bytes, which lie elsewhere.
-        unsafe { std::ptr::with_exposed_provenance_mut::<u8>(self.0).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+        unsafe {
+            std::ptr::with_exposed_provenance_mut::<u8>(self.0).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        }
     }
 
     /// An array that nothing resizes or frees while the slice is in use.

@@ -59,10 +59,13 @@ pub extern "C" fn contains(sequence: Object, item: Object) -> u64 {
         let fits = item.ty() == sequence.ty() || sequence.ty() == types::bytes() && is_byte;
         return answer(fits.then(|| api::PySequence_Contains(sequence, item) > 0));
     }
-    let (is_text, int) = (item.ty() == types::str(), (item.ty() == types::int()).then(|| numbers::compact(item)).flatten());
+    let (is_text, int) =
+        (item.ty() == types::str(), (item.ty() == types::int()).then(|| numbers::compact(item)).flatten());
     let compare = |&candidate: &Object| match candidate.ty() {
         _ if candidate == item => Some(true),
-        class if is_text && class == types::str() => Some(!text::are_known_to_differ(candidate, item) && text::same(candidate, item)),
+        class if is_text && class == types::str() => {
+            Some(!text::are_known_to_differ(candidate, item) && text::same(candidate, item))
+        }
         class if int.is_some() && class == types::int() => Some(numbers::compact(candidate) == int),
         _ => keys::equal(candidate, item),
     };

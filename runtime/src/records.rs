@@ -297,8 +297,8 @@ pub extern "C" fn may_have_attribute(instance: Object, name: Object) -> u64 {
 /// If `result`, which came from `record`, holds an object whose death can be seen, keeps its items
 /// alive as CPython's own step would have. Returns whether it does.
 pub fn keep_mortal_items(record: Object, result: Object) -> bool {
-    let is_seen =
-        (record.ty() == types::zip() || record.ty() == types::enumerate()) && result.tuple_items().iter().any(|&item| crate::release::is_observable(item));
+    let is_seen = (record.ty() == types::zip() || record.ty() == types::enumerate())
+        && result.tuple_items().iter().any(|&item| crate::release::is_observable(item));
     if let Some((field, _)) = result_tuple(record).filter(|_| is_seen && spare_result(record).is_some()) {
         field.set(record, Some(result.own()));
     }

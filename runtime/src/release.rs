@@ -94,7 +94,9 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
         if stuck.is_some() {
             return false;
         }
-    } else if let Some(entries) = (class == types::dict() && depth < MAX_DEPTH).then(|| dict::own_entries(object)).flatten() {
+    } else if let Some(entries) =
+        (class == types::dict() && depth < MAX_DEPTH).then(|| dict::own_entries(object)).flatten()
+    {
         for entry in entries {
             let none = Some(Object::none());
             if !(try_clear::<THOROUGH>(entry, none, depth) && try_clear::<THOROUGH>(entry.word(1), none, depth)) {

@@ -61,8 +61,6 @@ pub extern "C" fn concatenate(left: Owned, right: Object) -> Raises {
     Some(result)
 }
 
-
-
 /// The first of the least items of a list or tuple, or of the greatest; or null if their order is not simple to tell.
 pub extern "C" fn extreme(sequence: Object, greatest: u64) -> Option<Owned> {
     let (&first, rest) = items(sequence).split_first()?;
@@ -165,7 +163,9 @@ pub extern "C" fn deque_appends_quietly(deque: Object, at_left: u64, several: u6
             || Some(end(deque, at_left as i32))
                 .is_some_and(|leaving| leaving.references() > 1 || crate::plain::is_plain(leaving) != 0)
     };
-    (*IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true)) && if several == 0 { is_quiet() } else { word(deque, 5) == usize::MAX }).into()
+    (*IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
+        && if several == 0 { is_quiet() } else { word(deque, 5) == usize::MAX })
+    .into()
 }
 
 /// The start, stop and step of a slice.

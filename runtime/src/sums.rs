@@ -1,7 +1,7 @@
 //! `sum` of a built-in collection of numbers, with no iterator and no boxes.
 
 use crate::layout::*;
-use crate::{Object, Type, dict, numbers, sequences, types};
+use crate::{Object, Owned, Raises, Type, api, dict, numbers, sequences, types};
 
 pub fn can_sum(class: Type) -> bool {
     [types::list, types::tuple, types::set, types::frozenset, types::dict_values].iter().any(|it| it() == class)
@@ -37,4 +37,11 @@ pub extern "C" fn of_floats(collection: Object) -> f64 {
         Some((total, _, true)) => total,
         _ => f64::NAN,
     }
+}
+
+/// Either of those as an object, if it can be had.
+pub fn of(collection: Object) -> Option<Raises> {
+    can_sum(collection.ty()).then_some(())?;
+    let ints = Some(of_ints(collection)).filter(|&sum| sum != i64::MIN).map(Owned::int);
+    ints.or_else(|| Some(of_floats(collection)).filter(|sum| !sum.is_nan()).map(|sum| api::PyFloat_FromDouble(sum)))
 }

@@ -66,7 +66,11 @@ pub(crate) fn are_known_to_differ(left: Object, right: Object) -> bool {
 /// The first four characters of an ASCII str, or two if it has fewer, as they lie in memory; and how many they are.
 pub fn first_bytes(text: Object) -> Option<(u32, u8)> {
     let bytes = ascii(text).filter(|bytes| bytes.len() >= 2)?;
-    Some(bytes.first_chunk().map_or((u16::from_ne_bytes([bytes[0], bytes[1]]).into(), 2), |&four| (u32::from_ne_bytes(four), 4)))
+    Some(
+        bytes
+            .first_chunk()
+            .map_or((u16::from_ne_bytes([bytes[0], bytes[1]]).into(), 2), |&four| (u32::from_ne_bytes(four), 4)),
+    )
 }
 
 /// Copies a few bytes with no loop, whose end would be mispredicted.
@@ -166,7 +170,8 @@ fn separators(bytes: &[u8], separator: Option<u8>) -> u64 {
     let at_least = |word: u64, least: u8| word.wrapping_add(ONES * u64::from(128 - least));
     let within = |word: u64, low: u8, high: u8| at_least(word, low) & !at_least(word, high + 1);
     let bits = |word: u64| {
-        let tops = separator.map_or_else(|| within(word, b'\t', b'\r') | within(word, 0x1c, b' '), |byte| within(word, byte, byte));
+        let tops = separator
+            .map_or_else(|| within(word, b'\t', b'\r') | within(word, 0x1c, b' '), |byte| within(word, byte, byte));
         (tops >> 7 & ONES).wrapping_mul(0x0102_0408_1020_4080) >> 56
     };
     let (words, rest) = bytes.as_chunks::<8>();
@@ -215,7 +220,8 @@ extern "C" fn strip<const LEFT: bool, const RIGHT: bool>(text: Object, unwanted:
 extern "C" fn recase<const UPPER: bool>(text: Object, _: Option<Object>) -> Option<Owned> {
     // CPython makes a new str even of one character.
     let bytes = ascii(text).filter(|bytes| bytes.len() > 1)?;
-    let (result, change) = (pools::blank_text(bytes.len()), if UPPER { u8::to_ascii_uppercase } else { u8::to_ascii_lowercase });
+    let (result, change) =
+        (pools::blank_text(bytes.len()), if UPPER { u8::to_ascii_uppercase } else { u8::to_ascii_lowercase });
     let place = result.address().offset(STR_ASCII_DATA);
     // Two words that overlap cover the usual word with no loop.
     match bytes.first_chunk::<4>().zip(bytes.last_chunk::<4>()).filter(|_| bytes.len() <= 8) {
@@ -270,7 +276,8 @@ pub fn character_classes() -> Address {
 
 /// `left + right`, in place if this was the only reference to `left`.
 pub extern "C" fn append(left: Owned, right: Object) -> crate::Raises {
-    let is_unseen = left.references() == 1 && left.read::<isize>(STR_HASH) == -1 && !is_interned(*left) && *left != right;
+    let is_unseen =
+        left.references() == 1 && left.read::<isize>(STR_HASH) == -1 && !is_interned(*left) && *left != right;
     if is_unseen && is_ascii(*left) && is_ascii(right) && len(*left) > 1 {
         let (old, new) = (len(*left), len(*left) + len(right));
         if let Some(longer) = api::PyObject_Realloc(*left, STR_ASCII_DATA as usize + new + 1) {

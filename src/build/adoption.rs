@@ -60,7 +60,9 @@ impl Builder<'_> {
     /// Makes every adopted generator real again, since whatever runs next may hold it.
     pub(super) fn give_back_generators(&mut self) {
         for val in (0..self.state.virtuals.len()).map(Val::Virtual) {
-            if self.as_virtual(val).is_some_and(|object| object.kind.is_adopted()) && self.state.holds(|other| other == val) {
+            if self.as_virtual(val).is_some_and(|object| object.kind.is_adopted())
+                && self.state.holds(|other| other == val)
+            {
                 self.object(val);
             }
         }
@@ -89,7 +91,10 @@ impl Builder<'_> {
 
         let (mut fields, mut loaded) = (vec![val], Vec::new());
         for index in 0..frame.height() {
-            let place = Place { offset: GENERATOR_FRAME + FRAME_SLOTS + 8 * index as i32, memory: Memory::GENERATORS.part(index) };
+            let place = Place {
+                offset: GENERATOR_FRAME + FRAME_SLOTS + 8 * index as i32,
+                memory: Memory::GENERATORS.part(index),
+            };
             let slot = self.emit(Op::LoadObject(place, Cell { tagged: true, nullable: true }), &[object, object]);
             let (val, inner) = (Val::Object(slot, Known::NULLABLE), frame.slot(index).object());
             let copies = || (0..frame.height()).filter(|&other| frame.slot(other).object() == inner);
@@ -128,7 +133,9 @@ impl Builder<'_> {
         }
         let offsets = order.iter().map(|&index| values + VALUES_ITEMS + 8 * i32::from(index));
         let mut fields = vec![self.constant(class.0, false), val];
-        fields.extend(offsets.clone().map(|offset| Val::Object(self.load_object(object, offset, CONTENTS), Known::ANYTHING)));
+        fields.extend(
+            offsets.clone().map(|offset| Val::Object(self.load_object(object, offset, CONTENTS), Known::ANYTHING)),
+        );
         Some(self.new_virtual(Kind::Instance([0].into_iter().chain(offsets).collect()), class, &fields))
     }
 
@@ -141,14 +148,18 @@ impl Builder<'_> {
         let is_instance = class.python_method(name!(c"__next__")).is_some() && release::simple_values(live).is_some();
         let is_record = class.iterates_itself() && records::fields(class).is_some() && class != types::reversed();
         (live.references() == held
-            && (is_record || is_instance || array.is_some() || class == types::range_iterator() || class == types::tuple()))
+            && (is_record
+                || is_instance
+                || array.is_some()
+                || class == types::range_iterator()
+                || class == types::tuple()))
         .then_some(())?;
         let (val, object) = (self.expect(val, class)?, self.object(val));
         let references = self.load(object, 0, Memory::SCRATCH, Width::Signed(4));
         self.guard_equals(references, held.into(), Reason::Type);
         if is_instance {
- return self.adopt_instance(val, live);
-} else if let Some((array, description)) = array {
+            return self.adopt_instance(val, live);
+        } else if let Some((array, description)) = array {
             return self.adopt_array_iterator(val, array, description);
         } else if class == types::range_iterator() {
             let [next, step, left] = [RANGE_ITERATOR_START, RANGE_ITERATOR_STEP, RANGE_ITERATOR_LEFT]

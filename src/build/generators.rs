@@ -26,7 +26,10 @@ impl Builder<'_> {
     /// The kind of a virtual generator of this code.
     pub(super) fn generator_kind(&mut self, code: &Rc<Code>, unit: u32, state: u8, is_adopted: bool) -> Kind {
         let known = &mut self.learnt.generators;
-        let code = known.iter().position(|known| Rc::ptr_eq(known, code)).unwrap_or_else(|| (known.len(), known.push(code.clone())).0);
+        let code = known
+            .iter()
+            .position(|known| Rc::ptr_eq(known, code))
+            .unwrap_or_else(|| (known.len(), known.push(code.clone())).0);
         Kind::Generator { code, unit, state, is_adopted }
     }
 

@@ -65,7 +65,9 @@ impl Builder<'_> {
         arguments: Arguments,
         bound: Option<Value>,
     ) -> Option<Val> {
-        if origin == "collections.deque" && ["append", "extend"].iter().any(|start| definition.name().starts_with(start)) {
+        if origin == "collections.deque"
+            && ["append", "extend"].iter().any(|start| definition.name().starts_with(start))
+        {
             let deque = bound.unwrap_or_else(|| self.object_at(arguments.depth(0)));
             self.guard_room_in_deque(deque, definition.name())?;
         }

@@ -252,14 +252,18 @@ impl Builder<'_> {
         }
         let may_have_twin = |builder: &Self, val| {
             builder.fields_of(val, &Kind::Character).is_some()
-                || builder.as_virtual(val).is_some_and(|it| matches!(it.kind, Kind::Wide(_) | Kind::Scalar(_)) || it.kind.is_adopted())
+                || builder
+                    .as_virtual(val)
+                    .is_some_and(|it| matches!(it.kind, Kind::Wide(_) | Kind::Scalar(_)) || it.kind.is_adopted())
         };
         Some(match (left, right) {
             _ if self.sure_class(left).zip(self.sure_class(right)).is_some_and(|(left, right)| left != right) => {
                 self.flag(false)
             }
             (val, other) | (other, val) if other == self.none() => self.is_none(val),
-            (Val::Virtual(_), _) | (_, Val::Virtual(_)) if !may_have_twin(self, left) && !may_have_twin(self, right) => {
+            (Val::Virtual(_), _) | (_, Val::Virtual(_))
+                if !may_have_twin(self, left) && !may_have_twin(self, right) =>
+            {
                 self.flag(left == right)
             }
             (Val::Bool(left), Val::Bool(right)) => {

@@ -165,7 +165,8 @@ impl Builder<'_> {
     /// Exits if appending to a deque would push out something whose death could be seen.
     pub(super) fn guard_room_in_deque(&mut self, deque: Value, method: &str) -> Option<()> {
         (self.site().distrust.get() == 0).then_some(())?;
-        let [at_left, several] = [method.ends_with("left"), method.starts_with("extend")].map(|flag| self.word(flag.into()));
+        let [at_left, several] =
+            [method.ends_with("left"), method.starts_with("extend")].map(|flag| self.word(flag.into()));
         let is_quiet = self.call(helper!(sequences::deque_appends_quietly, Word), &[deque, at_left, several]);
         self.guard_differs(is_quiet, 0, Reason::Value);
         Some(())

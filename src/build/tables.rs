@@ -29,9 +29,11 @@ impl Builder<'_> {
     pub(super) fn table(&mut self, dict: Value) -> Table {
         let memory = Memory::TABLE_SHAPE;
         let keys = self.load_word(dict, DICT_KEYS, memory);
-        let [kind, log2_bytes] = [KEYS_KIND, KEYS_LOG2_INDEX_BYTES].map(|field| self.load(keys, field, memory, Width::BYTE));
+        let [kind, log2_bytes] =
+            [KEYS_KIND, KEYS_LOG2_INDEX_BYTES].map(|field| self.load(keys, field, memory, Width::BYTE));
         // A general entry has a hash before its key.
-        let (is_general, [one, hash, none]) = (self.equals(kind, DICT_KEYS_GENERAL.into()), [1, 8, 0].map(|word| self.word(word)));
+        let (is_general, [one, hash, none]) =
+            (self.equals(kind, DICT_KEYS_GENERAL.into()), [1, 8, 0].map(|word| self.word(word)));
         let (skipped, indices) = (self.select(is_general, hash, none), self.int_op(IntOp::ShiftLeft, one, log2_bytes));
         let (stride, before) = (self.int_op_with(IntOp::Add, skipped, 16), self.int_op(IntOp::Add, indices, skipped));
         let first = self.int_op(IntOp::Add, keys, before);
@@ -69,7 +71,7 @@ impl Builder<'_> {
             };
         }
         let operand = self.peek(key);
- let guess = if is_set { None } else { self.guess_entry(table, operand) };
+        let guess = if is_set { None } else { self.guess_entry(table, operand) };
         let in_word = |val: Val| val.int().filter(|int| int.range.within(Range::SIGNED)).map(|int| int.raw);
         let val = if class == Some(types::int()) { self.numeric(key) } else { None }.unwrap_or_else(|| self.peek(key));
         let (callee, args) = match (in_word(val), self.fields_of(val, &Kind::Tuple)) {
@@ -107,10 +109,14 @@ impl Builder<'_> {
         };
         let (table, key) = (self.table(dict), self.object(key));
         let last_kind = self.word(DICT_KEYS_UNICODE.into());
- let has_values = self.compare_words(Condition::Signed(Comparison::LessOrEqual), table.kind, last_kind);
+        let has_values = self.compare_words(Condition::Signed(Comparison::LessOrEqual), table.kind, last_kind);
         let has_entry = self.compare_words(Condition::Signed(Comparison::Less), position, table.count);
         // Without such an entry, the word that is read instead is the table's count of references.
-        let (may_read, entry, keys) = (self.and(has_values, has_entry), self.key_place(table, position), self.load_word(dict, DICT_KEYS, Memory::TABLE_SHAPE));
+        let (may_read, entry, keys) = (
+            self.and(has_values, has_entry),
+            self.key_place(table, position),
+            self.load_word(dict, DICT_KEYS, Memory::TABLE_SHAPE),
+        );
         let place = self.select(may_read, entry, keys);
         let stored = self.load_word(place, 0, Memory::TABLE_SHAPE);
         Some((self.same(stored, key), self.int_op_with(IntOp::Add, entry, 8)))

@@ -95,7 +95,9 @@ impl Builder<'_> {
         let is_interned = |val: Val| val.constant().is_some_and(text::is_interned);
         let other =
             [(left, right), (right, left)].into_iter().find(|&(val, _)| is_interned(val)).map(|(_, other)| other);
-        let start = [(left, right), (right, left)].into_iter().find_map(|(val, other)| Some((text::first_bytes(val.constant()?)?, other)));
+        let start = [(left, right), (right, left)]
+            .into_iter()
+            .find_map(|(val, other)| Some((text::first_bytes(val.constant()?)?, other)));
         let start = start.map(|(bytes, other)| (bytes, self.object(other)));
         let [left, right] = [left, right].map(|val| self.object(val));
         let other = other.map(|other| self.object(other));

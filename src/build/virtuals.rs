@@ -156,7 +156,11 @@ impl Builder<'_> {
                     // Filling a real object again must not be repeated by an exit.
                     let is_refill = kind.shell().is_some();
                     args.push(self.keep(kind));
-                    helper!(crate::ir::materialize, Object).writing(if is_refill { super::adoption::CONTENTS } else { Memory::NONE })
+                    helper!(crate::ir::materialize, Object).writing(if is_refill {
+                        super::adoption::CONTENTS
+                    } else {
+                        Memory::NONE
+                    })
                 };
                 self.call(callee.with_array(fields.len()).consuming(Consumes::Array), &args)
             }
@@ -179,7 +183,9 @@ impl Builder<'_> {
 
     /// Whether the object has to be real to be let go of, since that may run code of its own or others may hold it.
     pub(super) fn needs_closing(&self, object: &Virtual) -> bool {
-        let Kind::Generator { code, unit, state, is_adopted: false } = object.kind else { return object.kind.is_adopted() };
+        let Kind::Generator { code, unit, state, is_adopted: false } = object.kind else {
+            return object.kind.is_adopted();
+        };
         let bytecode = &self.learnt.generators[code].bytecode;
         state != GENERATOR_CREATED && state != GENERATOR_CLEARED && bytecode.is_protected(bytecode.pc_at(unit) - 1)
     }

@@ -12,8 +12,8 @@ use backedge_runtime::frame::Generator;
 use backedge_runtime::layout::METHOD_FUNCTION;
 use backedge_runtime::{Global, Object, Type, numbers, ops, text, types};
 
-use super::entries::Entries;
 use super::Code;
+use super::entries::Entries;
 use super::prelude::Routine;
 use crate::bytecode::Pc;
 use crate::tiering::Region;

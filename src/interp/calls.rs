@@ -5,7 +5,8 @@ use std::rc::Rc;
 use backedge_runtime::frame::{Generator, Slot};
 use backedge_runtime::layout::{DICT_USED, GENERATOR_DELEGATING, GENERATOR_SUSPENDED, METHOD_FUNCTION, METHOD_SELF};
 use backedge_runtime::{
-    Args, Frame, Object, Owned, Raises, Thread, Type, api, code, dict, name, numbers, ops, records, sequences, types,
+    Args, Frame, Object, Owned, Raises, Thread, Type, api, code, dict, name, numbers, ops, records, sequences, sums,
+    types,
 };
 use smallvec::SmallVec;
 
@@ -283,7 +284,12 @@ impl Activation<'_> {
             return Some(self.deliver(pc, Link::Call, finished));
         }
         let helper = if has_keywords { ops::call_with_keywords } else { ops::call };
-        let result = helper(Args::of(&operands), count as usize);
+        let is_sum = || {
+            code::Definition::of(callable).is_some_and(|it| it.name() == "sum")
+                && code::builtin(c"sum") == Some(callable)
+        };
+        let sum = (arguments.len() == 1 && !has_keywords && is_sum()).then(|| sums::of(arguments[0])).flatten();
+        let result = sum.unwrap_or_else(|| helper(Args::of(&operands), count as usize));
         pop();
         let flow = self.push_result(pc, result?);
         self.thread.handle_pending().map(|()| flow)

@@ -231,7 +231,7 @@ impl Activation<'_> {
                 let take = |index| frame.replace(index, Slot::NULL).into_owned().into();
                 let slots = (0..frame.height()).map(take);
                 let generator = Generator::empty(frame.function().own());
-Generator(*generator).fill(self.code.bytecode[pc].unit + 1, GENERATOR_CREATED, slots);
+                Generator(*generator).fill(self.code.bytecode[pc].unit + 1, GENERATOR_CREATED, slots);
                 return Some(Flow::Done(Outcome::Return(generator)));
             }
             Op::Return => {

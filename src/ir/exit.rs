@@ -105,7 +105,9 @@ pub enum Kind {
         is_adopted: bool,
     },
     /// The first of those fields alone, while the slots are in an inlined frame.
-    RunningGenerator { is_adopted: bool },
+    RunningGenerator {
+        is_adopted: bool,
+    },
     /// The operands of an int operation whose result may need more than 64 bits.
     Wide(Binary),
     /// The real and imaginary part.

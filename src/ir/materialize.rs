@@ -45,7 +45,7 @@ impl Kind {
             Kind::RangeIterator => records::range_iterator(int(0), int(1), int(2)),
             Kind::Instance(offsets) => {
                 let class = Type(object(0));
- let shell = self.shell().and_then(|index| fields[index].take());
+                let shell = self.shell().and_then(|index| fields[index].take());
                 let instance = shell.unwrap_or_else(|| records::new_instance(class));
                 for (&offset, value) in offsets.iter().zip(fields.into_iter().skip(1)) {
                     value.into_iter().for_each(|value| records::add_attribute(*instance, offset as usize, value));

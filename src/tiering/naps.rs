@@ -120,7 +120,11 @@ pub fn begin(frame: Frame, heat: &Heat, remaining: Option<u64>, now: Nanoseconds
         SLEEPLESS.set(SLEEPLESS.get() + u64::from(REVIEW_PERIOD));
     }
     let is_one_of_many = SLEEPLESS.get().saturating_sub(heat.runs.get()) > SLEEPLESS_ADVANCE + now / EVENT_INTERVAL;
-    let may_nap = if is_safe { !can_afford(0, now) } else { is_one_of_many && !watch.is_slow.get() && heat.runs.get() < u64::from(4 * REVIEW_PERIOD) };
+    let may_nap = if is_safe {
+        !can_afford(0, now)
+    } else {
+        is_one_of_many && !watch.is_slow.get() && heat.runs.get() < u64::from(4 * REVIEW_PERIOD)
+    };
     let Some(record) = may_nap.then(|| RECORDS.get(frame.code())).flatten() else { return false };
     let events = u64::from(watch.events.take());
     heat.add(events * (NAP_CREDIT << watch.streak.get()) + remaining.unwrap_or(0));

@@ -196,7 +196,8 @@ impl Region {
         // The rest of a loop's first run is known to be too short. Its next run is judged afresh.
         let first_run = history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated);
         let later = (budget::is_spent() || is_long).then(|| history.runs.max(4 * u64::from(more)));
-        let in_cpython = first_run.map(|rest| rest + 2).or(later.filter(|_| !heat.is_favoured.get())).filter(|_| !code.is_hidden());
+        let in_cpython =
+            first_run.map(|rest| rest + 2).or(later.filter(|_| !heat.is_favoured.get())).filter(|_| !code.is_hidden());
         self.put_off_until.set(history.visits + if in_cpython.is_some() { 1 } else { more });
         self.appraisal.set(Some(appraisal));
         heat.put_off(in_cpython.unwrap_or(0));
