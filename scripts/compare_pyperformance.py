@@ -19,10 +19,10 @@ from pathlib import Path
 BENCHMARKS = """
 argparse:subparsers async_generators barnes_hut bpe_tokeniser chameleon chaos comprehensions
 coroutines crypto_pyaes deepcopy deltablue django_template docutils dulwich_log fannkuch float
-generators genshi go hexiom html5lib json_dumps logging mako mdp meteor_contest nbody nqueens pathlib
-pickle:--pure-python:pickle pickle:--pure-python:unpickle pprint pyflate raytrace regex_compile richards
-richards_super scimark spectral_norm sqlalchemy_declarative sqlglot_v2:optimize sqlglot_v2:parse sympy
-tomli_loads typing_runtime_protocols unpack_sequence xdsl xml_etree yaml
+generators genshi go hexiom html5lib json_dumps logging mdp meteor_contest nbody nqueens pathlib
+pickle:--pure-python:pickle pickle:--pure-python:unpickle pprint pyflate raytrace regex_compile
+richards richards_super scimark spectral_norm sqlalchemy_declarative sqlglot_v2:optimize
+sqlglot_v2:parse sympy tomli_loads typing_runtime_protocols unpack_sequence xdsl xml_etree yaml
 """.split()
 
 
@@ -34,14 +34,21 @@ def measure(benchmark: str, tier: str, loops: int = 0) -> dict[str, tuple[float,
         output = Path(scratch, "result.json")
         options = ["-p1", "-w1", "-n3", f"-l{loops}", "--inherit-environ=BACKEDGE", f"-o{output}"]
         command = [sys.executable, str(folder / "run_benchmark.py"), *options, *arguments]
-        subprocess.run(command, env=os.environ | {"BACKEDGE": tier}, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(
+            command, env=os.environ | {"BACKEDGE": tier}, check=True, stdout=subprocess.DEVNULL
+        )
         suite = json.loads(output.read_text())
-    parts = [(suite.get("metadata", {}) | part.get("metadata", {}), part["runs"][-1]) for part in suite["benchmarks"]]
+    parts = [
+        (suite.get("metadata", {}) | part.get("metadata", {}), part["runs"][-1])
+        for part in suite["benchmarks"]
+    ]
     return {about["name"]: (statistics.mean(run["values"]), about["loops"]) for about, run in parts}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("benchmarks", nargs="*", default=BENCHMARKS)
     parser.add_argument("--runs", type=int, default=3, help="of which the fastest counts")
     options = parser.parse_args()
@@ -52,7 +59,8 @@ def main() -> None:
             plain, accelerated = (min(run[side][part][0] for run in runs) for side in (0, 1))
             ratios.append(plain / accelerated)
             print(f"{part:28} {ratios[-1]:6.2f}x", flush=True)
-    print(f"{'geometric mean':28} {statistics.geometric_mean(ratios):6.2f}x, least {min(ratios):.2f}x")
+    mean = statistics.geometric_mean(ratios)
+    print(f"{'geometric mean':28} {mean:6.2f}x, least {min(ratios):.2f}x")
 
 
 if __name__ == "__main__":

@@ -504,7 +504,13 @@ def test_a_reused_tuple_keeps_an_item_that_appears_after_compiling(lab, iterator
 
 @pytest.mark.parametrize(
     "growth",
-    ["kept.append(None)", "kept.append(n + 0.5)", "kept.append((n, n))", "text += block", "kept = kept + kept"],
+    [
+        "kept.append(None)",
+        "kept.append(n + 0.5)",
+        "kept.append((n, n))",
+        "text += block",
+        "kept = kept + kept",
+    ],
 )
 def test_running_out_of_memory_raises(lab, growth):
     source = f"""

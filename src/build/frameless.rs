@@ -18,6 +18,9 @@ use crate::bytecode::Comparison;
 use crate::code::{Code, Link, Passed};
 use crate::ir::{Callee, Cell, Condition, Consumes, IntOp, Memory, Op, Place, Reason, Rep, Value, Width};
 
+/// A function that has been built along with a region.
+pub type Companion = (Rc<Code>, Built);
+
 /// The most functions that are compiled for the sake of one region, and the longest chain of them.
 const MAX_GROUP: usize = 24;
 const MAX_CHAIN: usize = 8;
@@ -25,7 +28,7 @@ const MAX_CHAIN: usize = 8;
 /// The functions that a region calls with no frame, and that have no such code yet.
 #[derive(Default)]
 pub struct Group {
-    pub(super) built: RefCell<Vec<(Rc<Code>, Built)>>,
+    pub(super) built: RefCell<Vec<Companion>>,
     /// Those that are being built, and are assumed to need no frame.
     building: RefCell<Vec<Rc<Code>>>,
 }

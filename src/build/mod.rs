@@ -64,7 +64,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::bytecode::{Comparison, Op as Bytecode, Pc};
 use crate::code::{Code, Dependents, Link};
 use crate::ir::{Block, Graph, Op, Reason, Rep, StateId, Value};
-use frameless::Group;
+use frameless::{Companion, Group};
 use merge::{Key, Merged};
 use state::{Frame, Slot, State};
 use value::{Int, Val};
@@ -181,7 +181,7 @@ struct Builder<'a> {
 
 /// Builds the region, and the functions that it calls with no frame and that have no code for that; or
 /// says why it cannot be built. A function gets no frame itself if it needs none.
-pub fn build(start: &Start) -> Result<(Built, Vec<(Rc<Code>, Built)>), String> {
+pub fn build(start: &Start) -> Result<(Built, Vec<Companion>), String> {
     let group = Group::default();
     let frameless = (!start.is_loop).then(|| group.build(start.code)).flatten();
     Ok((frameless.map_or_else(|| build_in(&group, start), Ok)?, group.built.take()))
@@ -194,14 +194,6 @@ fn build_in(group: &Group, start: &Start) -> Result<Built, String> {
         let mut builder = Builder::new(start, group, &mut learnt);
         builder.run();
         let (built, must_restart) = (builder.out, builder.must_restart);
-        if std::env::var_os("AT").is_some() {
-            eprint!(
-                "{}{}{} ",
-                if built.is_frameless { "f" } else { "" },
-                built.graph.insts.len(),
-                if must_restart { "" } else { "." }
-            );
-        } // DBG
         let is_too_large = built.graph.insts.len() > MAX_OPERATIONS;
         if built.is_frameless && learnt.needs_frame {
             return Err("it needs a frame".into());

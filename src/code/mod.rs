@@ -280,8 +280,3 @@ impl Code {
         self.sites.iter().for_each(Site::retire);
     }
 }
-impl Code {
-    pub fn visible_line(&self, pc: Pc) -> u32 {
-        self.caller.get().and_then(|(c, pc)| Some(c.upgrade()?.visible_line(*pc))).unwrap_or(self.line(pc))
-    }
-} // DBG

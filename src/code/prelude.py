@@ -10,7 +10,7 @@ from builtins import sum as builtin_sum
 from typing import Any
 
 missing = object()
-sort_by: Any  # From `runtime/src/sorting.rs`.
+sort_by: Any = None  # Stands for the function in `runtime/src/sorting.rs`.
 
 
 def enumerate_next(self: Any) -> Any:

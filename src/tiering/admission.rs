@@ -109,7 +109,6 @@ impl Region {
         if entries < TRIAL_ENTRIES {
             self.admission.trial.set((entries + 1, earlier + gained().saturating_sub(before)));
             if self.is_too_short() {
-                super::dbg(code, self.pc, self.kind, "too short".into()); // DBG
                 self.ledger(code).note_too_short();
             }
         }

@@ -31,7 +31,7 @@ pub const BREAK_EVEN: u64 = 20_000;
 const DOUBLING_DEBT: Nanoseconds = 4 * MILLISECOND;
 const MAX_DOUBLINGS: u64 = 6;
 
-pub static FUNCTIONS: Global<Cell<u64>> = Global::new(Cell::new(0));
+static FUNCTIONS: Global<Cell<u64>> = Global::new(Cell::new(0));
 static FORGIVEN: Global<Cell<Nanoseconds>> = Global::new(Cell::new(0));
 static INVESTED: Global<Cell<Nanoseconds>> = Global::new(Cell::new(0));
 static NEEDED: Global<Cell<u64>> = Global::new(Cell::new(0));

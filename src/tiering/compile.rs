@@ -91,18 +91,6 @@ fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<Appraisal
         entering: per_visit(regions().map(Region::cost_of_entries).sum()),
         share: (per_visit(interpreted * CPYTHON_TIME) / history.period.max(1) as f32).min(1.0),
     };
-    if std::env::var_os("TR").is_some() {
-        eprintln!(
-            "    ops{} i{:.0} e{:.0} sh{:.3} rem {:?} st{} inv{}",
-            appraisal.operations,
-            appraisal.interpreted,
-            appraisal.entering,
-            appraisal.share,
-            history.remaining,
-            history.starts,
-            appraisal.is_investment(history)
-        );
-    } // DBG
     if is_judging() && appraisal.shortfall(history).is_some_and(|factor| factor > NEAR_ENOUGH) {
         return Err(Refusal::NotYet(appraisal));
     }

@@ -15,7 +15,7 @@ const TIMING_PERIOD: u64 = 256;
 
 pub struct Earnings {
     /// The share of CPython's instructions that it saves.
-    pub yield_: f32,
+    yield_: f32,
     /// The nanoseconds that the profile expects it to save on each iteration, and on a run of unknown length.
     per_visit: u64,
     pub expected: u64,
@@ -43,7 +43,7 @@ impl Earnings {
     #[inline(always)]
     pub fn credit<T>(&self, earlier: u64, remaining: Option<u64>, run: impl FnOnce() -> T) -> T {
         let saving = remaining.map_or(self.confirmed.get(), |remaining| remaining.min(1 << 24) * self.per_visit);
-        if saving >= TIMED_SAVING || earlier % TIMING_PERIOD == 0 || earlier < TIMING_PERIOD / 8 {
+        if saving >= TIMED_SAVING || earlier.is_multiple_of(TIMING_PERIOD) || earlier < TIMING_PERIOD / 8 {
             return self.credit_timed(remaining.map(|_| saving), run);
         }
         TOTALS.saved.set(TOTALS.saved.get() + saving);

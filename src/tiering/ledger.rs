@@ -182,15 +182,6 @@ impl Ledger {
 }
 
 pub fn report() -> Report {
-    if std::env::var_os("DBG").is_some() {
-        eprintln!(
-            "DBG fn {} interp {}ms saved {}ms needed {}",
-            super::budget::FUNCTIONS.get(),
-            super::settings::instructions() * 40 / 1000000,
-            TOTALS.saved.get() / 1000000,
-            super::budget::runs_needed()
-        );
-    } // DBG
     let totals = report::Totals {
         compiled: TOTALS.compiled.get(),
         entries: TOTALS.entries.get(),

@@ -103,17 +103,3 @@ pub fn exclude(code: &Bound<'_, PyCode>) {
 pub fn report(_py: Python<'_>) -> Report {
     if check::is_main_interpreter() { ledger::report() } else { Report::default() }
 }
-pub fn dbg(code: &crate::code::Code, pc: u32, kind: crate::report::Kind, what: String) {
-    if std::env::var_os("TR").is_some() {
-        eprintln!(
-            "{:4.0} s{} n{} {}:{} {:?} {}",
-            (ledger::running_time() + ledger::TOTALS.compile_time.get()) as f32 / 1e6,
-            ledger::TOTALS.saved.get() / 1000000,
-            budget::runs_needed() / 1000,
-            code.object.qualified_name().replace(".<locals>", ""),
-            code.visible_line(pc),
-            kind,
-            what
-        );
-    }
-} // DBG

@@ -70,9 +70,11 @@ impl Watch {
 #[derive(Clone, Copy)]
 pub struct Span(pub CodeObject, pub u32, pub u32);
 
+type Event = (Rc<Heat>, Span);
+
 static EVENTS: Global<Cell<u64>> = Global::new(Cell::new(0));
 static SLEEPLESS: Global<Cell<u64>> = Global::new(Cell::new(0));
-static LAST: Global<RefCell<Option<(Rc<Heat>, Span)>>> = Global::new(RefCell::new(None));
+static LAST: Global<RefCell<Option<Event>>> = Global::new(RefCell::new(None));
 /// The code that has napping instructions. Its record lists them, and so goes when it does.
 static NAPPING: Global<RefCell<Vec<CodeObject>>> = Global::new(RefCell::new(Vec::new()));
 

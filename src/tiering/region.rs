@@ -201,9 +201,6 @@ impl Region {
         self.put_off_until.set(history.visits + if in_cpython.is_some() { 1 } else { more });
         self.appraisal.set(Some(appraisal));
         heat.put_off(in_cpython.unwrap_or(0));
-        if let Some(n) = in_cpython {
-            super::dbg(code, self.pc, self.kind, format!("  to cpython for {n}"));
-        } // DBG
         if in_cpython.is_some() { Flow::to_cpython(activation, self.pc) } else { Flow::At(self.pc) }
     }
 
@@ -238,30 +235,6 @@ impl Region {
         let (Activation { code, frame, .. }, started, is_loop) = (activation, Instant::now(), self.is_loop());
         let units = compile(&Start { code, pc: self.pc, is_loop, frame: Some(frame) }, self, history);
         TOTALS.compile_time.set(TOTALS.compile_time.get() + since(started));
-        super::dbg(
-            code,
-            self.pc,
-            self.kind,
-            format!(
-                "{:.1}ms v{} {}",
-                started.elapsed().as_secs_f32() * 1e3,
-                history.visits,
-                match &units {
-                    Ok(u) => format!("OK x{} y{:.2} e{}", u.len(), u[0].earnings.yield_, u[0].earnings.expected),
-                    Err(Refusal::NotYet(a)) => format!(
-                        "wait {:.1} y{:.2} ops{} i{:.0} e{:.0} sh{:.3} rem {:?}",
-                        a.shortfall(history).unwrap_or(0.),
-                        a.yield_,
-                        a.operations,
-                        a.interpreted,
-                        a.entering,
-                        a.share,
-                        history.remaining
-                    ),
-                    Err(_) => "never".into(),
-                }
-            ),
-        ); // DBG
         budget::review();
         let units: Vec<Rc<Unit>> = units?.into_iter().map(Rc::new).collect();
         if is_loop
