@@ -513,6 +513,8 @@ def test_a_reused_tuple_keeps_an_item_that_appears_after_compiling(lab, iterator
     ],
 )
 def test_running_out_of_memory_raises(lab, growth):
+    if sys.version_info >= (3, 15) and "(n, n)" in growth:
+        pytest.skip("plain CPython 3.15 crashes as it finalizes after this")
     source = f"""
         import resource
 

@@ -226,7 +226,7 @@ impl Replacement {
         } else if is(&SUM) {
             let starts_simply =
                 given(1).is_none_or(|start| start == Some(types::int()) || start == Some(types::float()));
-            starts_simply && (is_lazy(iterable) || iterable == types::dict_values())
+            starts_simply && is_lazy(iterable)
         } else if is(&SORTED) {
             given(2).is_none_or(|reverse| reverse == Some(types::bool()))
                 && (is_lazy(iterable) && iterable.is_permanent() || is_container && given(1).is_some())

@@ -23,7 +23,7 @@ const PERCENT_OF_SAVED: u64 = 80;
 const LOAN: Nanoseconds = 150 * MILLISECOND;
 const FIRST_LOAN: Nanoseconds = 45 * MILLISECOND;
 const LEVERAGE: u64 = 3;
-/// A program that has run more functions than this spreads its time thinly, and its further advance and first loan shrink in proportion.
+/// A program that has run more functions than this spreads its time thinly, and its further advance and its loan shrink in proportion.
 const SMALL_PROGRAM: u64 = 300;
 /// CPython runs an instruction this many times in the time that it takes to profile and compile it.
 pub const BREAK_EVEN: u64 = 20_000;
@@ -64,9 +64,9 @@ fn slow_time() -> Nanoseconds {
 /// The budget, and what has been spent.
 fn account(now: Nanoseconds) -> (Nanoseconds, Nanoseconds) {
     let saved = TOTALS.saved.get();
-    let [further, first_loan] =
-        [FURTHER_ADVANCE, FIRST_LOAN].map(|time| time * SMALL_PROGRAM / FUNCTIONS.get().max(SMALL_PROGRAM));
-    let loan = (INVESTED.get() * 2).min(LOAN).min(first_loan + saved * LEVERAGE);
+    let [further, credit] = [FURTHER_ADVANCE, FIRST_LOAN + saved * LEVERAGE]
+        .map(|time| time * SMALL_PROGRAM / FUNCTIONS.get().max(SMALL_PROGRAM));
+    let loan = (INVESTED.get() * 2).min(LOAN).min(credit);
     let budget = ADVANCE + further + loan + now / 100 * PERCENT_OF_RUNNING + saved / 100 * PERCENT_OF_SAVED;
     (budget + FORGIVEN.get(), TOTALS.compile_time.get() + slow_time())
 }
