@@ -90,6 +90,7 @@ fn judge(start: &Start, history: History, graphs: &[&Built]) -> Result<Appraisal
         interpreted: per_visit(interpreted),
         entering: per_visit(regions().map(Region::cost_of_entries).sum()),
         share: (per_visit(interpreted * CPYTHON_TIME) / history.period.max(1) as f32).min(1.0),
+        visits: history.visits,
     };
     if is_judging() && appraisal.shortfall(history).is_some_and(|factor| factor > NEAR_ENOUGH) {
         return Err(Refusal::NotYet(appraisal));

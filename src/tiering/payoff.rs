@@ -61,6 +61,7 @@ pub struct Appraisal {
     pub entering: f32,
     /// The share of the program's time that it took in those visits.
     pub share: f32,
+    pub visits: u32,
 }
 
 impl Appraisal {
@@ -71,6 +72,11 @@ impl Appraisal {
     /// The instructions that it would save on a visit.
     fn saving(self) -> f32 {
         (self.interpreted + self.entering) * self.yield_
+    }
+
+    /// Whether the region is still known to be not worth compiling. After many more visits, its parts may have changed tiers.
+    pub fn still_refuses(self, history: History) -> bool {
+        history.visits / 4 < self.visits && self.shortfall(history).is_some()
     }
 
     /// Whether it is good enough to borrow for.

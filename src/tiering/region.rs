@@ -173,7 +173,7 @@ impl Region {
             return Flow::At(self.pc);
         }
         let history = self.history(activation);
-        if let Some(appraisal) = self.appraisal.take().filter(|appraisal| appraisal.shortfall(history).is_some()) {
+        if let Some(appraisal) = self.appraisal.take().filter(|appraisal| appraisal.still_refuses(history)) {
             return self.put_off(activation, history, appraisal);
         }
         match self.compile(activation, history) {
