@@ -269,6 +269,7 @@ CONSUMERS = """
     sum(x * i for x in xs)
     sum(x * i for x in fs)
     sum(map(add, xs))
+    sum(map(lambda a, b, c: a * b - c, xs, tup, range(i % 9)))
     sum((x * i for x in xs), 5), sum((x * i for x in fs), start=0.5)
     sum(Countdown(3))
     dict(zip(words, xs)), dict(enumerate(xs))

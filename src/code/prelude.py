@@ -77,6 +77,12 @@ def map2_next(self: Any) -> Any:
     return function(first.step, second.step)
 
 
+def map3_next(self: Any) -> Any:
+    first, second, third = self.map_sources
+    function = self.map_function
+    return function(first.step, second.step, third.step)
+
+
 def filter_next(self: Any) -> Any:
     test = self.function
     while True:

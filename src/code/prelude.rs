@@ -40,7 +40,7 @@ macro_rules! routines {
 routines! {
     ENUMERATE = "enumerate_next"; ZIP2 = "zip2_next"; ZIP3 = "zip3_next"; ZIP4 = "zip4_next";
     ZIP5 = "zip5_next"; ZIP6 = "zip6_next";
-    MAP1 = "map1_next"; MAP2 = "map2_next"; FILTER = "filter_next";
+    MAP1 = "map1_next"; MAP2 = "map2_next"; MAP3 = "map3_next"; FILTER = "filter_next";
     CALLABLE = "callable_next", clears records::FUNCTION, false, false;
     INDEX = "index_next", clears records::SEQUENCE, true, false;
     ISLICE = "islice_next", clears records::ISLICE_SOURCE, false, true;
@@ -110,7 +110,7 @@ impl Routine {
         let candidates: [(_, &[_]); 7] = [
             (types::enumerate(), &[Some(&ENUMERATE)]),
             (types::zip(), &[None, Some(&ZIP2), Some(&ZIP3), Some(&ZIP4), Some(&ZIP5), Some(&ZIP6)]),
-            (types::map(), &[Some(&MAP1), Some(&MAP2)]),
+            (types::map(), &[Some(&MAP1), Some(&MAP2), Some(&MAP3)]),
             (types::filter(), &[Some(&FILTER)]),
             (types::reversed(), &[Some(&REVERSED)]),
             (types::callable_iterator(), &[Some(&CALLABLE)]),
