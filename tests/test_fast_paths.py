@@ -595,3 +595,29 @@ def test_one_long_generator_needs_no_loop_around_it(lab, consumer):
         print(zlib.crc32(repr(result).encode()))
         """
     )
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["bisect.insort(items, n); items.pop()", "items.index(1)", "{1, n} <= members", "any(items)"],
+)
+def test_a_quick_call_does_not_wait_for_a_check_of_many_items(lab, statement):
+    lab.script(
+        f"""
+        import bisect
+
+        def few(items, members):
+            for n in range(3000):
+                {statement}
+
+        def many(items, members):
+            for n in range(3000):
+                {statement}
+
+        few([0, 1, 2], {{0, 1, 2}})
+        many(list(range(200)), set(range(200)))
+        """,
+        native=["few", "many"],
+    )
+    generic = {loop["function"]: loop["generic"] for loop in lab.reports()[0]["loops"]}
+    assert generic["many"] and not generic["few"]

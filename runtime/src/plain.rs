@@ -7,9 +7,10 @@ use crate::layout::*;
 use crate::{Object, Type, api, dict, keys, numbers, ops, sequences, text, types};
 
 pub const UNDECIDED: u64 = 2;
-/// Containers are looked into this deeply, and a set only if it has no more than this many places.
+/// Containers are looked into this deeply.
 const MAX_DEPTH: u32 = 3;
-const MAX_SET: usize = 512;
+/// The most items that are worth looking at for the sake of an operation that may itself look at few.
+const FEW: usize = 40;
 
 fn answer(answer: Option<bool>) -> u64 {
     answer.map_or(UNDECIDED, u64::from)
@@ -19,26 +20,31 @@ fn is_set(class: Type) -> bool {
     class == types::set() || class == types::frozenset()
 }
 
+/// `left` counts down the items that may still be looked at.
 #[inline(always)]
-fn is_plain_within(object: Object, depth: u32) -> bool {
+fn is_plain_within(object: Object, depth: u32, left: &mut usize) -> bool {
     // A huge int that the callers' own test would not find is printed by Python code.
     object.ty().is_leaf() && !(depth < MAX_DEPTH - 1 && ops::is_huge(object))
-        || depth > 0 && holds_plain(object, depth - 1)
+        || depth > 0 && holds_plain(object, depth - 1, left)
 }
 
-fn holds_plain(container: Object, depth: u32) -> bool {
+fn holds_plain(container: Object, depth: u32, left: &mut usize) -> bool {
     let class = container.ty();
+    let mut afford = |count: usize| left.checked_sub(count).map(|rest| *left = rest).is_some();
     if class == types::list() || class == types::tuple() {
-        sequences::items(container).iter().all(|&item| is_plain_within(item, depth))
-    } else if is_set(class) && container.read::<usize>(SET_MASK) < MAX_SET {
-        dict::set_items(container).all(|key| is_plain_within(key, depth))
+        afford(container.size()) && sequences::items(container).iter().all(|&item| is_plain_within(item, depth, left))
+    } else if is_set(class) {
+        // About half of its places are empty.
+        afford(container.read::<usize>(SET_MASK) / 2)
+            && dict::set_items(container).all(|key| is_plain_within(key, depth, left))
     } else {
         class == types::slice() && sequences::slice_parts(container).iter().all(|part| part.ty().is_leaf())
     }
 }
 
-pub extern "C" fn is_plain(object: Object) -> u64 {
-    is_plain_within(object, MAX_DEPTH).into()
+/// Whether it is plain data, and has few items unless it is to be checked as a `WHOLE`.
+pub extern "C" fn is_plain<const WHOLE: bool>(object: Object) -> u64 {
+    is_plain_within(object, MAX_DEPTH, &mut if WHOLE { usize::MAX } else { FEW }).into()
 }
 
 /// `left == right`.

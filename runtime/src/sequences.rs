@@ -161,7 +161,7 @@ pub extern "C" fn deque_appends_quietly(deque: Object, at_left: u64, several: u6
         let is_full = deque.size() == word(deque, 5) && deque.size() > 0;
         !is_full
             || Some(end(deque, at_left as i32))
-                .is_some_and(|leaving| leaving.references() > 1 || crate::plain::is_plain(leaving) != 0)
+                .is_some_and(|leaving| leaving.references() > 1 || crate::plain::is_plain::<true>(leaving) != 0)
     };
     (*IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
         && if several == 0 { is_quiet() } else { word(deque, 5) == usize::MAX })

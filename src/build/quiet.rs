@@ -16,15 +16,17 @@ enum Need {
     /// It is only stored, or has been checked.
     Any,
     Leaf,
-    /// Plain data, which may be compared, hashed and freed.
+    /// Plain data, which may be compared, hashed and freed. It has few items, since checking them
+    /// must not take longer than the call; or any number, if the call goes through the `Whole` of it.
     Plain,
+    Whole,
     /// A built-in container, whose items are only copied.
     Items,
     /// A leaf, or a value of one of the `VALUES`.
     Value,
 }
 
-use Need::{Any, Items, Leaf, Plain};
+use Need::{Any, Items, Leaf, Plain, Whole};
 
 /// The types of the standard library whose instances are as harmless as numbers.
 const VALUES: [&str; 2] = ["datetime.date", "datetime.timedelta"];
@@ -41,16 +43,17 @@ type Row = (&'static str, &'static str, Memory, &'static [Need]);
 #[rustfmt::skip]
 const QUIET: &[Row] = &[
     ("builtins", "abs ascii bin chr divmod format hex len oct ord pow repr round", NOTHING, &[Leaf]),
-    ("builtins", "all any hash max min sum", NOTHING, &[Plain]),
-    ("builtins", "sorted", NOTHING, &[Plain, Leaf]),
-    ("backedge", "sort_by", Memory::LISTS, &[Any, Plain, Leaf]),
-    ("math", "*", NOTHING, &[Plain]),
+    ("builtins", "all any hash", NOTHING, &[Plain]),
+    ("builtins", "max min sum", NOTHING, &[Whole]),
+    ("builtins", "sorted", NOTHING, &[Whole, Leaf]),
+    ("backedge", "sort_by", Memory::LISTS, &[Any, Whole, Leaf]),
+    ("math", "*", NOTHING, &[Whole]),
     ("cmath", "*", NOTHING, &[Leaf]),
     ("_operator", "add sub mul truediv floordiv mod neg and_ or_ xor lshift rshift not_", NOTHING, &[Leaf]),
     ("_operator", "lt le eq ne ge gt", NOTHING, &[Plain]),
     ("_bisect", "bisect_left bisect_right", NOTHING, &[Plain]),
     ("_bisect", "insort_left insort_right", Memory::LISTS, &[Plain]),
-    ("_heapq", "heapify", Memory::LISTS, &[Plain]),
+    ("_heapq", "heapify", Memory::LISTS, &[Whole]),
     ("int", "bit_length bit_count to_bytes", NOTHING, &[Any, Leaf]),
     ("float", "is_integer as_integer_ratio", NOTHING, &[Any]),
     ("complex", "conjugate", NOTHING, &[Any]),
@@ -61,12 +64,15 @@ const QUIET: &[Row] = &[
     ("tuple", "count index", NOTHING, &[Plain]),
     ("list", "copy", NOTHING, &[Any]),
     ("list", "count index", NOTHING, &[Plain]),
-    ("list", "clear remove sort", Memory::LISTS, &[Plain]),
+    ("list", "clear sort", Memory::LISTS, &[Whole]),
+    ("list", "remove", Memory::LISTS, &[Plain]),
     ("list", "reverse", Memory::LISTS, &[Any]),
     ("list", "insert", Memory::LISTS, &[Any, Leaf, Any]),
     ("set", "copy difference intersection isdisjoint issubset issuperset union", NOTHING, &[Plain]),
     ("frozenset", "difference intersection isdisjoint issubset issuperset union", NOTHING, &[Plain]),
-    ("set", "clear difference_update pop update", Memory::TABLES, &[Plain]),
+    ("set", "difference_update update", Memory::TABLES, &[Plain]),
+    ("set", "clear", Memory::TABLES, &[Whole]),
+    ("set", "pop", Memory::TABLES, &[Any]),
     ("collections.deque", "pop popleft rotate", Memory::LIST_SHAPE, &[Any, Leaf]),
     // Their callers have checked that nothing falls out at the other end.
     ("collections.deque", "append appendleft", Memory::LIST_SHAPE, &[Any]),
@@ -77,7 +83,7 @@ const QUIET: &[Row] = &[
     ("datetime.timedelta", "total_seconds", NOTHING, &[Need::Value]),
     // Classes.
     ("type", "list tuple", NOTHING, &[Items]),
-    ("type", "set frozenset", NOTHING, &[Plain]),
+    ("type", "set frozenset", NOTHING, &[Whole]),
     ("type", "datetime.date datetime.timedelta itertools.count slice", NOTHING, &[Leaf]),
     ("type", "collections.deque", NOTHING, &[Items]),
     ("type", "itertools.repeat", NOTHING, &[Any, Leaf]),
@@ -138,6 +144,7 @@ impl Builder<'_> {
             Any => Some(()),
             Leaf => self.is_leaf(depth).then_some(()),
             Plain => self.guard_plain(depth),
+            Whole => self.guard_items(depth, helper!(plain::is_plain::<true>, Word)),
             Items => self.class(depth).filter(|&class| has_items(class)).map(drop),
             Need::Value => self.class(depth).filter(|&class| class.is_leaf() || is_value(class)).map(drop),
         }
@@ -147,8 +154,12 @@ impl Builder<'_> {
         val.is_leaf() || self.fields_of(val, &Kind::Tuple).is_some_and(|items| items.iter().all(|item| item.is_leaf()))
     }
 
-    /// Exits unless the operand at `depth` is plain data.
+    /// Exits unless the operand at `depth` is plain data with few items.
     pub(super) fn guard_plain(&mut self, depth: usize) -> Option<()> {
+        self.guard_items(depth, helper!(plain::is_plain::<false>, Word))
+    }
+
+    fn guard_items(&mut self, depth: usize, check: Callee) -> Option<()> {
         let val = self.peek(depth);
         if self.is_leaf(depth) || self.is_known_plain(val) {
             return Some(());
@@ -156,8 +167,7 @@ impl Builder<'_> {
         let containers = [types::list(), types::tuple(), types::set(), types::frozenset(), types::slice()];
         (self.site().distrust.get() == 0 && containers.contains(&self.class(depth)?)).then_some(())?;
         let object = self.object_at(depth);
-        let is_plain =
-            self.call(helper!(plain::is_plain, Word).reading(Memory::LISTS | Memory::TABLE_SHAPE), &[object]);
+        let is_plain = self.call(check.reading(Memory::LISTS | Memory::TABLE_SHAPE), &[object]);
         self.guard_differs(is_plain, 0, Reason::Type);
         Some(())
     }

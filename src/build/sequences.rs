@@ -271,7 +271,7 @@ impl Builder<'_> {
             return self.take_slice(class, 1, bounds);
         }
         let object = self.object_at(0);
-        let is_plain = self.call(helper!(plain::is_plain, Word).reading(Memory::NONE), &[object]);
+        let is_plain = self.call(helper!(plain::is_plain::<true>, Word).reading(Memory::NONE), &[object]);
         self.guard_differs(is_plain, 0, Reason::Type);
         self.attempt_operation(Operation::LoadItem, Known::of(class))
     }
