@@ -264,16 +264,16 @@ pub extern "C" fn add_attribute(instance: Object, offset: usize, value: Owned) {
     }
 }
 
-/// The offset of an instance's record of its attributes' order, and that record: an index for each.
-pub fn attribute_order<'a>(instance: Object) -> Option<(i32, &'a [u8])> {
+/// The index of each attribute of an instance, in the order in which they were set.
+pub fn attribute_order<'a>(instance: Object) -> Option<&'a [u8]> {
     let values = instance.ty().inline_values()?;
     let offset = values + VALUES_ITEMS + 8 * i32::from(instance.read::<u8>(values + VALUES_CAPACITY));
-    Some((offset, instance.address().offset(offset).slice(instance.read::<u8>(values + VALUES_SIZE).into())))
+    Some(instance.address().offset(offset).slice(instance.read::<u8>(values + VALUES_SIZE).into()))
 }
 
 /// Empties an instance whose attributes native code has taken.
 pub extern "C" fn vacate_instance(instance: Object) {
-    let Some((values, (_, order))) = instance.ty().inline_values().zip(attribute_order(instance)) else { return };
+    let Some((values, order)) = instance.ty().inline_values().zip(attribute_order(instance)) else { return };
     let items = instance.address().offset(values + VALUES_ITEMS);
     order.iter().for_each(|&index| drop(items.word(index.into()).replace(0, None::<Owned>)));
     instance.write(values + VALUES_SIZE, 0u8);

@@ -120,12 +120,17 @@ impl Builder<'_> {
 
     /// Takes the attributes of an instance that nobody else holds, and that has those of `live`.
     fn adopt_instance(&mut self, val: Val, live: Object) -> Option<Val> {
-        let (class, object, (order_at, order)) = (live.ty(), self.object(val), records::attribute_order(live)?);
+        let (class, object, order) = (live.ty(), self.object(val), records::attribute_order(live)?);
         let values = class.inline_values()?;
-        let bytes = [VALUES_VALID, VALUES_SIZE, VALUES_CAPACITY].map(|field| values + field);
-        for offset in bytes.into_iter().chain(order_at..order_at + order.len() as i32) {
-            let byte = self.load(object, offset, Memory::SCRATCH, Width::BYTE);
-            self.guard_equals(byte, live.read::<u8>(offset).into(), Reason::Type);
+        // The record of the order follows the room for attributes, which shrinks over a class's first instances.
+        let capacity = self.load(object, values + VALUES_CAPACITY, Memory::SCRATCH, Width::BYTE);
+        let room = self.int_op_with(IntOp::ShiftLeft, capacity, 3);
+        let record = self.int_op(IntOp::Add, object, room);
+        let header = [VALUES_VALID, VALUES_SIZE].map(|field| (object, field, live.read::<u8>(values + field)));
+        let entries = (VALUES_ITEMS..).zip(order).map(|(field, &index)| (record, field, index));
+        for (base, field, expected) in header.into_iter().chain(entries) {
+            let byte = self.load(base, values + field, Memory::SCRATCH, Width::BYTE);
+            self.guard_equals(byte, expected.into(), Reason::Type);
         }
         for offset in [OBJECT_DICT, class.0.read(TYPE_WEAK_LIST)].into_iter().filter(|&offset| offset != 0) {
             let pointer = self.load_word(object, offset, Memory::SLOW);
