@@ -10,8 +10,9 @@ use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::Module;
+use cranelift_module::{Module, ModuleReloc};
 
+use super::placement;
 use crate::Stage;
 
 static CODE_BYTES: Global<Cell<usize>> = Global::new(Cell::new(0));
@@ -58,6 +59,7 @@ fn isa() -> Result<OwnedTargetIsa, String> {
             ("preserve_frame_pointers", "true"),
             ("unwind_info", "false"),
             ("is_pic", "false"),
+            ("machine_code_cfg_info", "true"),
         ] {
             flags.set(name, value).map_err(|error| error.to_string())?;
         }
@@ -90,21 +92,26 @@ pub fn assemble(
     build(&mut builder);
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
-    let mut text = (dump == Some(Stage::Clif)).then(|| context.func.display().to_string());
+    let text = (dump == Some(Stage::Clif)).then(|| context.func.display().to_string());
     context.set_disasm(dump == Some(Stage::Asm));
 
-    let module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
+    let module = JITModule::new(JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names()));
     let mut executable = Executable { module: None, entry: Address::NULL, size: 0 };
     let module = executable.module.insert(module);
     let describe = |error| format!("{error:?}");
     let id = module.declare_anonymous_function(&context.func.signature).map_err(describe)?;
-    module.define_function(id, &mut context).map_err(describe)?;
+    context.compile(&*isa, &mut Default::default()).map_err(|error| format!("{:?}", error.inner))?;
+    let code = context.compiled_code().ok_or("Cranelift has made no code")?;
+    let padding = placement::padding(code);
+    let bytes = [&[0; placement::LINE as usize][..padding as usize], code.code_buffer()].concat();
+    let moved = |at| ModuleReloc::from_mach_reloc(at, &context.func, id);
+    let relocations: Vec<ModuleReloc> =
+        code.buffer.relocs().iter().map(moved).map(|at| ModuleReloc { offset: at.offset + padding, ..at }).collect();
+    module.define_function_bytes(id, placement::LINE.into(), &bytes, &relocations).map_err(describe)?;
     module.finalize_definitions().map_err(describe)?;
-    executable.entry = Address(module.get_finalized_function(id).expose_provenance());
-    if let Some(code) = context.compiled_code() {
-        executable.size = code.code_buffer().len();
-        text = text.or_else(|| code.vcode.clone());
-    }
+    executable.entry = Address(module.get_finalized_function(id).expose_provenance() + padding as usize);
+    executable.size = code.code_buffer().len();
+    let text = text.or_else(|| code.vcode.clone());
     CODE_BYTES.set(CODE_BYTES.get() + executable.size);
     context.clear();
     SPARE.replace(Some((context, variables)));

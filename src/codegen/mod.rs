@@ -5,6 +5,7 @@ mod exits;
 mod lower;
 mod machine;
 mod objects;
+mod placement;
 mod stubs;
 
 use backedge_runtime::Address;
