@@ -16,11 +16,11 @@ use crate::report::Kind;
 
 /// The budget is looked at again after this many runs of a region in the interpreter.
 const REVIEW_PERIOD: u64 = 16;
+/// And after any run that has saved this many nanoseconds.
+const LONG_RUN: u64 = 20_000;
 /// The most instructions of a function that is profiled before it is warm, and for how many calls.
 const SMALL_FUNCTION: usize = 80;
 const EARLY_CALLS: u64 = 40;
-/// And after any run that has saved this many nanoseconds.
-const LONG_RUN: u64 = 20_000;
 /// How many entries from CPython are watched to see whether they pay.
 const TRIAL_ENTRIES: u64 = 48;
 
