@@ -1,6 +1,7 @@
 """Programs on which backedge has differed from plain CPython. Each must run native code."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,91 @@ from safety.harness import Lab
 @pytest.fixture
 def lab(tmp_path):
     return Lab(tmp_path)
+
+
+@pytest.mark.parametrize("threshold", ["2", "500"])
+@pytest.mark.parametrize(
+    "script", sorted(Path(__file__).with_name("faults").glob("*.py")), ids=lambda path: path.stem
+)
+def test_a_program_with_a_rare_case(lab, script, threshold):
+    lab.compare(str(script), BACKEDGE_THRESHOLD=threshold)
+    loops = [loop for report in lab.reports() for loop in report["loops"]]
+    assert any(loop["entries"] for loop in loops if loop["file"] in (str(script), "<string>"))
+
+
+def test_a_global_that_cpythons_own_jit_has_folded(lab):
+    source = """
+        import os
+
+        X = 0
+
+        def write(first, last):
+            global X
+            for n in range(first, last):
+                if n > first + 100:
+                    X = n
+
+        def read(count):
+            for _ in range(count):
+                os.getpid(), os.getpid(), os.getpid(), os.getpid()
+                seen = X
+            return seen
+
+        write(1000, 500_000)
+        print(read(200_000))
+        write(10**6, 1_500_000)
+        print(read(1000), X)
+    """
+    lab.script(source, native=["write"], PYTHON_JIT="1", BACKEDGE_THRESHOLD="")
+
+
+@pytest.mark.parametrize("power", ["7**n", "pow(7, n)", "math.factorial(n)", "math.perm(n)"])
+def test_a_signal_ends_a_long_power(lab, power):
+    source = f"""
+        import math
+        import signal
+
+        def ring(*_):
+            raise TimeoutError
+
+        def main(sizes):
+            for n in sizes:
+                if n > 40 or n == 0:
+                    signal.setitimer(signal.ITIMER_VIRTUAL, n and 0.05)
+                {power}
+
+        signal.signal(signal.SIGVTALRM, ring)
+        try:
+            # The last would take hours.
+            main([0, 30, 40] * 300 + [40] * 3000 + [10**9])
+        except TimeoutError:
+            print("ended")
+    """
+    assert lab.script(source, native=["main"]) == "ended\n"
+
+
+def test_a_tool_keeps_its_instruction_events_when_it_shares_another(lab):
+    source = """
+        import sys
+
+        monitoring, events, seen = sys.monitoring, sys.monitoring.events, []
+
+        def watched():
+            return 1
+
+        def main():
+            for _ in range(3000):
+                pass
+
+        main()
+        monitoring.use_tool_id(2, "tool")
+        monitoring.register_callback(2, events.INSTRUCTION, lambda _, offset: seen.append(offset))
+        monitoring.set_local_events(2, watched.__code__, events.INSTRUCTION)
+        monitoring.set_local_events(2, watched.__code__, events.INSTRUCTION | events.PY_START)
+        watched()
+        print(len(seen))
+    """
+    assert lab.script(source, native=["main"]) != "0\n"
 
 
 def test_freeing_an_object_that_holds_an_unfilled_tuple(lab):
@@ -478,26 +564,47 @@ def test_a_bad_value_is_reported_before_a_bad_index(lab):
     lab.script(source, native=["main"])
 
 
-@pytest.mark.parametrize("iterator", ["enumerate(items())", "zip(range(9999), items())"])
-def test_a_reused_tuple_keeps_an_item_that_appears_after_compiling(lab, iterator):
+@pytest.mark.parametrize(
+    "iterator",
+    [
+        "enumerate(items())",
+        "zip(range(9999), items())",
+        "zip(items(), items(), strict=True)",
+        "enumerate(zip(items(), items()))",
+        "enumerate(list(items()))",
+        "dict(enumerate(items())).items()",
+        "(pair for pair in zip(items(), items()))",
+    ],
+)
+@pytest.mark.parametrize(
+    ("target", "body"),
+    [("_, item", "pass"), ("_, item", "del item"), ("item", "pass"), ("item", "del item")],
+)
+def test_a_reused_tuple_keeps_its_items_as_long_as_in_cpython(lab, iterator, target, body):
     source = f"""
         log = []
 
         class Noisy:
+            def __init__(self, name):
+                self.name = name
+
             def __del__(self):
-                log.append("dropped")
+                log.append(self.name)
 
         def items():
-            for n in range(3000):
-                yield Noisy() if n == 2990 else object()
+            for n in range(size):
+                log.append("made")
+                yield [Noisy(str(n))] if n > size - 9 else n if size % 2 else [n]
 
         def main():
-            for index, item in {iterator}:
-                del item
-                log.append(index)
+            for {target} in {iterator}:
+                {body}
+                log.append("body")
+            log.append("end")
 
-        main()
-        print(log[2985:])
+        for size in 3000, 3001, 3002, 3003:
+            main()
+            print(log[-45:])
     """
     lab.script(source, native=["main"])
 

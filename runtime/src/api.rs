@@ -170,7 +170,9 @@ unsafe extern "C" {
     pub safe fn PyList_GetSlice(list: Object, start: isize, stop: isize) -> Raises;
     pub safe fn PyTuple_GetSlice(tuple: Object, start: isize, stop: isize) -> Raises;
     pub safe fn _PyList_Extend(list: Object, items: Object) -> Raises;
-    pub safe fn PyDict_DelItem(dict: Object, key: Object) -> c_int;
+    pub safe fn _PyDict_DelItem_KnownHash(dict: Object, key: Object, hash: isize) -> c_int;
+    pub safe fn PyType_GetDict(class: Type) -> Raises;
+    pub safe fn PySeqIter_New(sequence: Object) -> Raises;
     pub safe fn PyDict_Contains(dict: Object, key: Object) -> c_int;
     pub safe fn PyList_SetSlice(list: Object, start: usize, stop: usize, items: Option<Object>) -> c_int;
     pub safe fn PyNumber_Index(object: Object) -> Raises;

@@ -103,6 +103,7 @@ pub fn kind(array: Object, family: Family) -> usize {
         Family::Array => array.read(ARRAY_FORMAT),
         Family::Numpy => array.read::<usize>(NUMPY_FORMAT) + array.read::<i32>(NUMPY_DIMENSIONS) as usize % 8,
         Family::Memoryview if array.read::<i32>(VIEW_FLAGS) & VIEW_RELEASED != 0 => 0,
+        Family::Memoryview if array.read::<i32>(VIEW_DIMENSIONS) != 1 => 0,
         Family::Memoryview => array.read::<Address>(VIEW_FORMAT).read::<u16>(0).into(),
     }
 }
@@ -120,7 +121,9 @@ pub fn iterated(iterator: Object) -> Option<(Object, Description)> {
 
 /// An iterator over an array, with this index next.
 pub fn iterator_at(array: Object, index: i64) -> Option<Owned> {
-    let iterator = api::PyObject_GetIter(array)?;
+    // NumPy would refuse an array that has since lost its dimensions.
+    let is_numpy = family(array.ty()) == Some(Family::Numpy);
+    let iterator = if is_numpy { api::PySeqIter_New(array) } else { api::PyObject_GetIter(array) }?;
     iterator.write(crate::records::INDEX.offset, index);
     Some(iterator)
 }
@@ -185,7 +188,7 @@ fn scalar_types() -> Option<&'static [Type]> {
     static TYPES: Global<OnceCell<Vec<Type>>> = Global::new(OnceCell::new());
     if TYPES.get().is_none() {
         let names: Object = crate::code::loaded_module(name!(c"numpy"))?.read(MODULE_DICT);
-        let find = |name: &str| crate::dict::get(names, Owned::name(&std::ffi::CString::new(name).ok()?));
+        let find = |name: &str| crate::dict::get(names, Owned::name_of(name));
         find("__version__").filter(|version| version.ty() == types::str() && version.text().starts_with("2."))?;
         let scalar = |name: &str| {
             find(name)?.as_type().filter(|class| class.is_permanent() && class.name() == format!("numpy.{name}"))

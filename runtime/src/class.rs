@@ -133,14 +133,21 @@ impl Type {
         api::_PyType_Lookup(self, name)
     }
 
-    /// What `super(class, instance).name` finds for an instance of this type.
+    /// The method of C that an instance has under this name, unless it was made for some other type.
+    pub fn builtin_method(self, name: &str) -> Option<Object> {
+        let applies =
+            |found: &Object| found.ty() == types::method_descriptor() && self.is_subtype(found.read(DESCRIPTOR_TYPE));
+        self.lookup(Owned::name_of(name)).filter(applies)
+    }
+
+    /// What `super(class, instance).name` finds for an instance of this type, if that is simple to tell.
     pub fn lookup_after(self, class: Type, name: Object) -> Option<Object> {
         let order = Object::of_static(self.slots().tp_mro).tuple_items();
         let rest = order.iter().skip_while(|&&base| base != class.0).skip(1);
-        rest.map(|&base| Type(base)).find_map(|base| match Object::at(base.slots().tp_dict.addr()) {
-            Some(dict) => dict::get(dict, name),
-            None => base.lookup(name),
-        })
+        let find =
+            |&base: &Object| api::PyType_GetDict(Type(base)).map_or(dict::UNDECIDED, |own| dict::find(*own, name));
+        let found = rest.map(find).find(|&found| found != dict::ABSENT)?;
+        (found != dict::UNDECIDED).then(|| Address(found).read(0))
     }
 
     /// The special method `name`, if it is written in Python.
@@ -174,6 +181,12 @@ impl Type {
         self.has(ffi::Py_TPFLAGS_BASE_EXC_SUBCLASS)
     }
 
+    /// Whether this is `set` or `frozenset` itself.
+    #[inline(always)]
+    pub fn is_set(self) -> bool {
+        self == types::set() || self == types::frozenset()
+    }
+
     /// Whether this is a class of exceptions whose instances only keep their arguments, and are
     /// made and freed without Python code.
     pub fn takes_any_arguments(self) -> bool {
@@ -196,11 +209,6 @@ impl Type {
 
     pub fn has_finalizer(self) -> bool {
         self.slots().tp_finalize.is_some() || self.slots().tp_del.is_some()
-    }
-
-    /// Whether a finalizer or a weak reference could notice the death of an instance.
-    pub fn may_be_observed(self) -> bool {
-        self.has_finalizer() || self.slots().tp_weaklistoffset != 0
     }
 
     /// Whether every instance is true.
@@ -260,6 +268,14 @@ impl Type {
     /// The offset of an instance's inline values.
     pub fn inline_values(self) -> Option<i32> {
         self.has(INLINE_VALUES_FLAG).then(|| self.slots().tp_basicsize as i32)
+    }
+
+    /// Sorts the offsets of an instance's attributes in the order that they are released: the slots of
+    /// each class from the most derived, and then the inline values.
+    pub fn release_rank(self, offset: i32) -> (usize, i32) {
+        let bases = std::iter::successors(Some(self), |class| Object::at(class.slots().tp_base.addr()).map(Type));
+        let owners = bases.take_while(|class| class.slots().tp_basicsize > offset as isize).count();
+        (if owners == 0 { usize::MAX } else { owners }, offset)
     }
 
     /// The attribute names that instances with inline values share. They only grow.

@@ -272,10 +272,8 @@ pub fn origin(callable: Object) -> Option<String> {
     } else if receiver.ty() == crate::types::module() {
         return module_name(receiver);
     }
-    let descriptor =
-        receiver.ty().lookup(Owned::name(&std::ffi::CString::new(Definition::of(callable)?.name()).ok()?))?;
-    (Definition::of(descriptor) == Definition::of(callable) && descriptor.ty() == crate::types::method_descriptor())
-        .then(|| origin(descriptor))?
+    let descriptor = receiver.ty().builtin_method(Definition::of(callable)?.name())?;
+    (Definition::of(descriptor) == Definition::of(callable)).then(|| origin(descriptor))?
 }
 
 /// The name that a C module was compiled with, which a program cannot change, if it is the

@@ -252,7 +252,9 @@ pub extern "C" fn insert_default(dict: Object, key: Object) -> usize {
 /// Deletes the entry whose value `find` has just found at this address, and returns the value.
 pub extern "C" fn remove(dict: Object, found: Address) -> Option<Owned> {
     let (key, value) = (found.read::<Object>(-8).own(), found.read::<Object>(0).own());
-    api::status(api::PyDict_DelItem(dict, *key)).map(|_| value)
+    // Hashing the stored key again could run Python code.
+    let hash = if has_only_text_keys(dict) { key.read(STR_HASH) } else { found.read(-16) };
+    api::status(api::_PyDict_DelItem_KnownHash(dict, *key, hash)).map(|_| value)
 }
 
 /// Deletes the item that `find_object` has just found at this address, and returns it.

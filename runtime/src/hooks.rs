@@ -14,6 +14,7 @@ use crate::{Address, Args, Frame, Global, Object, Owned, Raises, Thread, api, nu
 pub const TOOL: i64 = 5;
 const PY_START: i64 = 1 << START_EVENT;
 const JUMP: i64 = 1 << JUMP_EVENT;
+const INSTRUCTION: i64 = 1 << INSTRUCTION_EVENT;
 
 /// What CPython does after a callback.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,8 +86,19 @@ extern "C" fn on_start(_: Object, _: Args, _: usize, _: usize) -> Raises {
 extern "C" fn on_set_local_events(function: Object, args: Args, count: usize, names: Option<Object>) -> Raises {
     let installed = INSTALLED.get()?;
     let result = (installed.set_local_events.1)(function, args, count, names)?;
+    (0..TOOL).for_each(|tool| _ = api::quietly(renew_instruction_events(installed, tool, args.at(1))));
     contain_panic(|| (installed.listener.local_events_changed)(CodeObject(args.at(1))));
     Some(result)
+}
+
+/// When two tools first share an event, CPython forgets who wanted each instruction of a code object.
+fn renew_instruction_events(installed: &Installed, tool: i64, code: Object) -> Option<()> {
+    let (tool, (function, call)) = (numbers::small_int(tool), installed.set_local_events);
+    let events = numbers::compact(*installed.monitoring.attribute(c"get_local_events")?.call(&[tool, code])?)?;
+    for events in [events & !INSTRUCTION, events].into_iter().filter(|_| events & INSTRUCTION != 0) {
+        call(function, Args::of(&[tool, code, *Owned::int(events)?]), 3, None)?;
+    }
+    Some(())
 }
 
 static SET_TRACE: Global<OnceCell<Vectorcall>> = Global::new(OnceCell::new());
@@ -100,8 +112,7 @@ extern "C" fn on_set_trace(builtin: Object, args: Args, count: usize, names: Opt
     Some(result)
 }
 
-/// When two tools first share an event, CPython forgets who wanted each instruction of a code
-/// object. `Pdb.set_trace` asks for those before it shares any with backedge, and would stop late.
+/// The same for a trace function. `Pdb.set_trace` asks for each instruction before it shares any with backedge, and would stop late.
 fn renew_opcode_tracing() {
     let renew = |frame: Object| {
         if *frame.attribute(c"f_trace_opcodes")? == Object::bool(true)

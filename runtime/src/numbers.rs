@@ -157,3 +157,24 @@ pub fn math_function(name: &str) -> Option<usize> {
 pub fn is_number(object: Object) -> bool {
     object.ty() == types::float() || object.ty() == types::int()
 }
+
+/// Whether raising the first of these to the power of the second, perhaps modulo a third, takes no more
+/// than some milliseconds. One alone is raised to itself, which bounds its factorial.
+pub extern "C" fn is_brief_power(operands: crate::Args, count: usize) -> u64 {
+    const MAX_BITS: u64 = 200_000;
+    const MAX_DIGIT_PRODUCTS: u64 = 100_000;
+    let operands = operands.take(count);
+    let digits = |int: Object| int.read::<u64>(INT_TAG) >> TAG_COUNT_SHIFT;
+    let bits = |int: Object| compact(int).map_or(digits(int) * INT_DIGIT_BITS as u64, |small| bit_length(small));
+    let is_brief = match *operands {
+        _ if operands.iter().any(|operand| operand.ty() != types::int()) => true,
+        [_, exponent, modulus] => {
+            digits(exponent).saturating_mul(digits(modulus).saturating_pow(2)) <= MAX_DIGIT_PRODUCTS
+        }
+        [base, exponent] | [base @ exponent] => {
+            compact(exponent).is_some_and(|exponent| exponent.unsigned_abs().saturating_mul(bits(base)) <= MAX_BITS)
+        }
+        _ => true,
+    };
+    is_brief.into()
+}

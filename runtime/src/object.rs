@@ -181,6 +181,11 @@ impl Owned {
     pub fn name(text: &CStr) -> Object {
         api::PyUnicode_InternFromString(text.as_ptr()).expect("memory for a short name").leak()
     }
+
+    /// The same, for a name that is known only at run time.
+    pub fn name_of(name: &str) -> Object {
+        Self::name(&std::ffi::CString::new(name).expect("a name has no NUL"))
+    }
 }
 
 impl Deref for Owned {

@@ -16,10 +16,6 @@ fn answer(answer: Option<bool>) -> u64 {
     answer.map_or(UNDECIDED, u64::from)
 }
 
-fn is_set(class: Type) -> bool {
-    class == types::set() || class == types::frozenset()
-}
-
 /// `left` counts down the items that may still be looked at.
 #[inline(always)]
 fn is_plain_within(object: Object, depth: u32, left: &mut usize) -> bool {
@@ -33,7 +29,7 @@ fn holds_plain(container: Object, depth: u32, left: &mut usize) -> bool {
     let mut afford = |count: usize| left.checked_sub(count).map(|rest| *left = rest).is_some();
     if class == types::list() || class == types::tuple() {
         afford(container.size()) && sequences::items(container).iter().all(|&item| is_plain_within(item, depth, left))
-    } else if is_set(class) {
+    } else if class.is_set() {
         // About half of its places are empty.
         afford(container.read::<usize>(SET_MASK) / 2)
             && dict::set_items(container).all(|key| is_plain_within(key, depth, left))
@@ -81,7 +77,7 @@ pub extern "C" fn contains(sequence: Object, item: Object) -> u64 {
 pub extern "C" fn truth(object: Object) -> u64 {
     let class = object.ty();
     let is_builtin =
-        class.is_leaf() || [types::list(), types::tuple(), types::dict()].contains(&class) || is_set(class);
+        class.is_leaf() || [types::list(), types::tuple(), types::dict()].contains(&class) || class.is_set();
     answer(if is_builtin { Some(api::PyObject_IsTrue(object) > 0) } else { class.is_always_true().then_some(true) })
 }
 

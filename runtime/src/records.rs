@@ -47,8 +47,8 @@ fields! {
     INDEX = 0 Size, SEQUENCE = 1 Object,
     CONTENTS = 0 Object,
     TABLE = 0 Object, TABLE_USED = 1 Size, TABLE_POSITION = 2 Size, DICT_RESULT = 3 Object, DICT_LEFT = 4 Size, SET_LEFT = 3 Size,
-    SOURCE = 1 Object, ENUMERATE_RESULT = 2 Object, ENUMERATE_BIG_INDEX = 3 Object, ENUMERATE_ONE = 4 Object,
-    ZIP_WIDTH = 0 Size, ZIP_SOURCES = 1 Object, ZIP_RESULT = 2 Object, ZIP_STRICT = 3 Flag,
+    SOURCE = 1 Object, RESULT = 2 Object, ENUMERATE_BIG_INDEX = 3 Object, ENUMERATE_ONE = 4 Object,
+    ZIP_WIDTH = 0 Size, ZIP_SOURCES = 1 Object, ZIP_STRICT = 3 Flag,
     MAP_SOURCES = 0 Object, MAP_FUNCTION = 1 Object, MAP_STRICT = 2 Flag,
     FUNCTION = 0 Object, SENTINEL = 1 Object,
     CHAIN_ACTIVE = 1 Object,
@@ -82,9 +82,9 @@ pub fn fields(class: Type) -> Option<&'static [Field]> {
         } else if class == types::set_iterator() {
             &[TABLE, TABLE_USED, TABLE_POSITION, SET_LEFT]
         } else if class == types::enumerate() {
-            &[INDEX, SOURCE, ENUMERATE_RESULT, ENUMERATE_BIG_INDEX, ENUMERATE_ONE]
+            &[INDEX, SOURCE, RESULT, ENUMERATE_BIG_INDEX, ENUMERATE_ONE]
         } else if class == types::zip() {
-            &[ZIP_WIDTH, ZIP_SOURCES, ZIP_RESULT, ZIP_STRICT]
+            &[ZIP_WIDTH, ZIP_SOURCES, RESULT, ZIP_STRICT]
         } else if class == types::map() {
             &[MAP_SOURCES, MAP_FUNCTION, MAP_STRICT]
         } else if among(&[types::filter, types::callable_iterator]) {
@@ -184,41 +184,42 @@ impl Field {
     }
 }
 
-/// The field in which an iterator keeps its last tuple for reuse, and that tuple's size.
-fn result_tuple(record: Object) -> Option<(Field, usize)> {
-    let class = record.ty();
-    if class == types::zip() {
-        Some((ZIP_RESULT, record.read(ZIP_WIDTH.offset)))
-    } else if class == types::enumerate() {
-        Some((ENUMERATE_RESULT, 2))
+/// The field in which an iterator of this type keeps a tuple for reuse.
+pub fn result_field(class: Type) -> Option<Field> {
+    if class == types::zip() || class == types::enumerate() {
+        Some(RESULT)
     } else {
-        (class == types::dict_item_iterator()).then_some((DICT_RESULT, 2))
+        (class == types::dict_item_iterator()).then_some(DICT_RESULT)
     }
 }
 
-/// Whether this is that field.
-pub fn is_result(class: Type, field: Field) -> bool {
-    let is_dict_iterator =
-        fields(class).is_some_and(|fields| fields.contains(&DICT_LEFT) && fields.contains(&TABLE_USED));
-    is_dict_iterator && field == DICT_RESULT
-        || class == types::zip() && field == ZIP_RESULT
-        || class == types::enumerate() && field == ENUMERATE_RESULT
+/// Takes a reference and gives it back.
+pub extern "C" fn counted(object: Owned) -> Owned {
+    object
 }
 
-/// The tuple that an iterator keeps for reuse, if nobody else has it.
-fn spare_result(record: Object) -> Option<Object> {
-    record.read::<Option<Object>>(result_tuple(record)?.0.offset).filter(|tuple| tuple.references() == 1)
-}
-
-/// Lets go of the items in that tuple, as the iterator's next step would. Returns whether it could,
-/// which it cannot if their death could be seen.
-pub fn forget_result(record: Object) -> bool {
-    let Some(tuple) = spare_result(record) else { return true };
-    let is_unseen = !tuple.tuple_items().iter().any(|&item| crate::release::is_observable(item));
-    for index in (0..tuple.size()).filter(|_| is_unseen) {
-        drop(tuple.address().word(index).replace(TUPLE_ITEMS, Object::none().own()));
+/// That tuple if nobody but its iterator has it, or else a new one.
+pub extern "C" fn spare_result(kept: Object) -> Owned {
+    if kept.references() > 1 {
+        return crate::sequences::tuple_from((0..kept.size()).map(|_| Object::none().own()));
     }
-    is_unseen
+    kept.write(TUPLE_HASH, -1isize);
+    kept.own()
+}
+
+/// Has the collector look at a tuple again, which has been given an item that could be in a cycle.
+pub extern "C" fn track(tuple: Object) {
+    if !crate::pools::is_tracked(tuple) {
+        api::PyObject_GC_Track(tuple);
+    }
+}
+
+/// Puts an item in a spare result, and lets go of the one that was there.
+pub fn store_result(tuple: Object, index: usize, item: Owned) {
+    if !item.ty().is_leaf() {
+        track(tuple);
+    }
+    drop(tuple.address().word(index).replace(TUPLE_ITEMS, item));
 }
 
 /// Makes a record from its fields, taking over their references. Sizes come as ints.
@@ -229,9 +230,6 @@ pub fn make(class: Type, values: impl Iterator<Item = Option<Owned>>) -> Owned {
         && record.read::<Option<Object>>(SEQUENCE.offset).is_some_and(crate::text::is_ascii)
     {
         record.write(OBJECT_TYPE, types::ascii_iterator());
-    }
-    if let Some((field, size)) = result_tuple(*record) {
-        field.set(*record, Owned::tuple(&vec![Object::none(); size]));
     }
     record
 }
@@ -256,19 +254,22 @@ pub extern "C" fn add_attribute(instance: Object, offset: usize, value: Owned) {
     let offset = offset as i32;
     instance.write(offset, value);
     if let Some(values) = instance.ty().inline_values().filter(|&values| offset > values) {
-        let order =
-            instance.address().offset(values + VALUES_ITEMS).word(instance.read::<u8>(values + VALUES_CAPACITY).into());
         let size: u8 = instance.read(values + VALUES_SIZE);
-        order.write(size.into(), ((offset - values - VALUES_ITEMS) / 8) as u8);
+        order_record(instance, values).write(size.into(), ((offset - values - VALUES_ITEMS) / 8) as u8);
         instance.write(values + VALUES_SIZE, size + 1);
     }
+}
+
+/// What follows the inline values, which are at this offset.
+#[inline(always)]
+fn order_record(instance: Object, values: i32) -> crate::Address {
+    instance.address().offset(values + VALUES_ITEMS).word(instance.read::<u8>(values + VALUES_CAPACITY).into())
 }
 
 /// The index of each attribute of an instance, in the order in which they were set.
 pub fn attribute_order<'a>(instance: Object) -> Option<&'a [u8]> {
     let values = instance.ty().inline_values()?;
-    let offset = values + VALUES_ITEMS + 8 * i32::from(instance.read::<u8>(values + VALUES_CAPACITY));
-    Some(instance.address().offset(offset).slice(instance.read::<u8>(values + VALUES_SIZE).into()))
+    Some(order_record(instance, values).slice(instance.read::<u8>(values + VALUES_SIZE).into()))
 }
 
 /// Empties an instance whose attributes native code has taken.
@@ -292,15 +293,4 @@ pub extern "C" fn may_have_attribute(instance: Object, name: Object) -> u64 {
         || offset < 0 && offset != OBJECT_DICT
         || instance.read::<Option<Object>>(offset).is_some_and(is_in_dict))
     .into()
-}
-
-/// If `result`, which came from `record`, holds an object whose death can be seen, keeps its items
-/// alive as CPython's own step would have. Returns whether it does.
-pub fn keep_mortal_items(record: Object, result: Object) -> bool {
-    let is_seen = (record.ty() == types::zip() || record.ty() == types::enumerate())
-        && result.tuple_items().iter().any(|&item| crate::release::is_observable(item));
-    if let Some((field, _)) = result_tuple(record).filter(|_| is_seen && spare_result(record).is_some()) {
-        field.set(record, Some(result.own()));
-    }
-    is_seen
 }

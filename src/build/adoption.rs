@@ -34,6 +34,7 @@ impl Builder<'_> {
         let (real, live) = (self.peek(depth), self.start.frame.and_then(|frame| frame.peek(depth).object()));
         let is_stable = self.site().operand(0).is_some_and(|observed| observed.only_type().is_some());
         if let Some(adopted) = live.filter(|_| is_stable).and_then(|live| self.adopt(real, live, 1, &mut Vec::new())) {
+            live.filter(|_| self.unpacks(0)).into_iter().for_each(|live| self.adopt_result(adopted, live));
             self.take_top(depth + 1);
             let real = self.object_at(depth);
             self.state.set(self.entry(depth), Slot::Dirty(adopted));
@@ -55,17 +56,6 @@ impl Builder<'_> {
             self.call(vacate.writing(CONTENTS), &[shell]);
         }
         fields.into_iter().for_each(|field| self.vacate(field));
-    }
-
-    /// Makes every adopted generator real again, since whatever runs next may hold it.
-    pub(super) fn give_back_generators(&mut self) {
-        for val in (0..self.state.virtuals.len()).map(Val::Virtual) {
-            if self.as_virtual(val).is_some_and(|object| object.kind.is_adopted())
-                && self.state.holds(|other| other == val)
-            {
-                self.object(val);
-            }
-        }
     }
 
     /// Takes the contents of a generator, whoever else holds it, if they are as those of `live` and can be inlined.
@@ -107,7 +97,8 @@ impl Builder<'_> {
                 }
                 (Some(inner), _) => {
                     let references = copies().filter(|&other| frame.slot(other).is_counted()).count() as i32;
-                    self.bound(val).and_then(|val| self.adopt(val, inner, references, taken))
+                    let adopted = self.bound(val).and_then(|val| self.adopt(val, inner, references, taken));
+                    adopted.inspect(|&adopted| self.adopt_result(adopted, inner))
                 }
                 _ => None,
             };
@@ -203,13 +194,11 @@ impl Builder<'_> {
             return Some(self.new_tuple(&items));
         }
         let field = |&field: &Field| match (self.field(val, field), field.holds) {
-            _ if records::is_result(class, field)
-                || field.holds == Holds::Object
-                    && live.read::<usize>(field.offset) == 0
-                    && class == types::enumerate() =>
-            {
-                Some(Val::Null)
+            (Val::Object(tuple, _), _) if records::result_field(class) == Some(field) => {
+                Some(Val::Object(tuple, Known::of(types::tuple())))
             }
+            // An `enumerate` has no big index, and an iterator over keys or values no tuple.
+            _ if field == records::DICT_RESULT && live.read::<usize>(field.offset) == 0 => Some(Val::Null),
             (val, Holds::Object) => {
                 let (val, inner) = (self.bound(val)?, live.read::<Option<Object>>(field.offset)?);
                 let is_source = [types::zip(), types::map()].contains(&class) && inner.ty() == types::tuple()

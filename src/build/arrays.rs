@@ -135,7 +135,7 @@ impl Builder<'_> {
     fn array_part(&mut self, array: Val, description: Description, positions: &[Int]) -> Option<Val> {
         let object = self.object(array);
         if positions.len() < usize::from(description.dimensions) {
-            let fields = [array, (description.dimensions == 2).then(|| self.new_int(positions[0]))?];
+            let fields = [array, self.new_int(*positions.first().filter(|_| description.dimensions == 2)?)];
             return Some(self.new_virtual(Kind::Row(description), description.class, &fields));
         }
         let (address, offset) = self.element_address(object, description, positions);
@@ -354,6 +354,10 @@ impl Builder<'_> {
                 (is_exact || matches!(op, Binary::Multiply | Binary::Divide) || element == FLOAT64).then_some(())?;
                 let operands = [self.as_float(left, true)?, self.as_float(right, true)?];
                 let raw = self.float_arithmetic(op, operands[0], operands[1])?;
+                if op == Binary::FloorDivide {
+                    let quotient = self.float_op(FloatOp::Divide, &operands);
+                    self.guard_ordinary(quotient, f64::MIN_POSITIVE, f64::INFINITY, &operands);
+                }
                 if element == FLOAT64 {
                     self.guard_ordinary(
                         raw,

@@ -79,6 +79,8 @@ impl Builder<'_> {
             function = Val::Object(self.load_object(method, METHOD_FUNCTION, Memory::NONE), known);
         } else if let Some(method) = class.python_method(name!(c"__call__")) {
             given.insert(0, function);
+            let leaves = given.iter().map(|val| val.is_leaf());
+            (!Code::of_function(method)?.bytecode.may_drop(leaves, names.len())).then_some(())?;
             return self.call_method(method, &given, names, Link::Call, self.operands);
         } else if class != types::function() {
             return None;
@@ -197,6 +199,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn call_special(&mut self, special: &Special) -> Option<()> {
+        let bytecode = &Code::of_function(special.function)?.bytecode;
+        if special.link.is_held_by_caller() && bytecode.may_drop(special.arguments.iter().map(|_| false), 0) {
+            let leaves = special.arguments.iter().map(|&index| self.is_leaf(self.operands - 1 - index));
+            (!bytecode.may_drop(leaves, 0)).then_some(())?;
+        }
         let mut given: SmallVec<[Val; 3]> =
             special.arguments.iter().map(|&index| self.peek(self.operands - 1 - index)).collect();
         if let Some((descriptor, owner)) = special.descriptor {

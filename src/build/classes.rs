@@ -167,7 +167,7 @@ impl Builder<'_> {
                 }
                 None => self.new_int(Int { raw: self.common.zero, range: Range(0, i64::MAX.into()) }),
             };
-            vec![index, self.iterator(arguments.depth(0))?, Val::Null, Val::Null, constant(self, 1)]
+            vec![index, self.iterator(arguments.depth(0))?, self.blank_result(2), Val::Null, constant(self, 1)]
         } else if (class == types::zip() && positional > 0) || (class == types::map() && positional > 1) {
             let is_strict = match option(name!(c"strict"))? {
                 Some(depth) => self.truth(depth).and_then(|flag| self.known_flag(flag))?,
@@ -175,7 +175,12 @@ impl Builder<'_> {
             };
             match class == types::zip() {
                 true => {
-                    vec![constant(self, positional), iterators(self, 0)?, Val::Null, constant(self, is_strict.into())]
+                    vec![
+                        constant(self, positional),
+                        iterators(self, 0)?,
+                        self.blank_result(positional),
+                        constant(self, is_strict.into()),
+                    ]
                 }
                 false => vec![iterators(self, 1)?, self.peek(arguments.depth(0)), constant(self, is_strict.into())],
             }

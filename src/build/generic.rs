@@ -194,7 +194,7 @@ impl Builder<'_> {
             self.give_up_peeling();
             self.must_restart |= self.learnt.calling_out.insert(self.root_loop());
         }
-        self.give_back_generators();
+        self.materialize_fragile();
         self.write_back_locals(0);
         self.write_back_globals();
         self.set_instruction(0, self.state.frames[0].instruction().unit);
@@ -274,7 +274,7 @@ impl Builder<'_> {
     /// The handler that native code could go to if the current instruction raised.
     fn native_handler(&self) -> Option<Handler> {
         let passes_through = self.state.frames[1..].iter().all(|frame| {
-            frame.code.routine.is_some_and(|(routine, _)| routine.cleared_at_end.is_none())
+            frame.code.routine.is_some_and(|(routine, _)| routine.cleared_at_end.is_empty())
                 && frame.link != crate::code::Link::Step
         });
         self.state.frames[0]

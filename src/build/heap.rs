@@ -106,22 +106,24 @@ impl Builder<'_> {
         self.new_virtual(Kind::Record(class), class, fields)
     }
 
-    fn field_index(&self, id: usize, field: Field) -> usize {
-        let fields = records::fields(self.state.virtuals[id].class).unwrap_or_default();
+    pub(super) fn field_index(class: Type, field: Field) -> usize {
+        let fields = records::fields(class).unwrap_or_default();
         fields
             .iter()
             .position(|known| known.offset == field.offset)
             .expect("a record has the fields that are used on it")
     }
 
-    fn field_memory(field: Field) -> Memory {
+    pub(super) fn field_memory(field: Field) -> Memory {
         Memory::RECORDS.part(if field.holds == Holds::Object { 0 } else { 1 + field.offset as usize / 8 % 3 })
     }
 
     /// A field of a built-in iterator or view.
     pub(super) fn field(&mut self, record: Val, field: Field) -> Val {
         let record = match self.current_form(record) {
-            Val::Virtual(id) => return self.state.virtuals[id].fields[self.field_index(id, field)],
+            Val::Virtual(id) => {
+                return self.state.virtuals[id].fields[Self::field_index(self.state.virtuals[id].class, field)];
+            }
             record => self.object(record),
         };
         let memory = Self::field_memory(field);
@@ -141,11 +143,17 @@ impl Builder<'_> {
         self.field(record, field).int()
     }
 
+    /// Changes a field of a virtual record, and gives what it held.
+    pub(super) fn replace_field(&mut self, record: Val, field: Field, val: Val) -> Val {
+        let Val::Virtual(id) = record else { unreachable!("the record is virtual") };
+        let index = Self::field_index(self.state.virtuals[id].class, field);
+        std::mem::replace(&mut self.state.virtuals[id].fields[index], val)
+    }
+
     pub(super) fn set_field(&mut self, record: Val, field: Field, val: Val) {
         match (self.current_form(record), val.int()) {
-            (Val::Virtual(id), _) => {
-                let index = self.field_index(id, field);
-                let old = std::mem::replace(&mut self.state.virtuals[id].fields[index], val);
+            (Val::Virtual(_), _) => {
+                let old = self.replace_field(record, field, val);
                 self.let_go(old);
             }
             (record, Some(int)) if field.holds == Holds::Size => {

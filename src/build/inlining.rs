@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use backedge_runtime::layout::{FUNCTION_CLOSURE, THREAD_RECURSION_LEFT};
-use backedge_runtime::{Object, Type, api, ops, types};
+use backedge_runtime::{Object, Type, api, ops, records, types};
 
 use super::calls::Invocation;
 use super::state::{At, Frame, Slot};
@@ -211,9 +211,8 @@ impl Builder<'_> {
             }
             (Link::Initialize, _) => self.is_none(result),
             (Link::Step, _) if self.state.top().code.routine.is_some_and(|(routine, _)| routine.reuses_result()) => {
-                if !self.holds_items_anyway(self.depth() - 1) {
-                    self.guard_unobserved(result);
-                }
+                let iterator = self.read(self.local(0), false);
+                self.thin_result(iterator, records::RESULT, result, self.depth() - 1);
                 self.flag(true)
             }
             (Link::Construct, _) => {
@@ -357,12 +356,12 @@ impl Builder<'_> {
     pub(super) fn unwind_to(&mut self, depth: usize, mut class: Type) -> Option<()> {
         while self.depth() >= depth {
             if let Some((routine, _)) = self.state.top().code.routine
-                && let Some(field) = routine.cleared_at_end
+                && !routine.cleared_at_end.is_empty()
                 && (class == stop_iteration() || routine.ends_on_index_error)
             {
                 class = stop_iteration();
                 let iterator = self.read(self.local(0), false);
-                self.set_field(iterator, field, Val::Null);
+                routine.cleared_at_end.iter().for_each(|&field| self.set_field(iterator, field, Val::Null));
             }
             self.pop_frame();
         }

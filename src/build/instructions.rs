@@ -1,6 +1,6 @@
 //! Builds one instruction.
 
-use backedge_runtime::{Object, types};
+use backedge_runtime::{Object, records, types};
 
 use super::Builder;
 use super::state::Slot;
@@ -131,6 +131,16 @@ impl Builder<'_> {
                 let record = self.peek(0);
                 self.set_field(record, field, Val::Null);
                 self.done(1)
+            }
+            Op::SpareResult => {
+                let iterator = self.peek(0);
+                let result = self.spare_result(iterator, records::RESULT);
+                self.give(1, result)
+            }
+            Op::StoreResult(index) => {
+                let (result, item) = (self.pop(), self.pop());
+                self.store_result(result, index as usize, item);
+                self.done(0)
             }
             Op::Operation(operation) => self.operation(operation),
             Op::CallUnpacked => self.call_unpacked(),

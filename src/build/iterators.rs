@@ -86,6 +86,8 @@ impl Builder<'_> {
         let mut fields = vec![table, self.new_int(used), self.counter(0), Val::Null, self.new_int(used)];
         if iterator == types::set_iterator() {
             fields.remove(3);
+        } else if iterator == types::dict_item_iterator() {
+            fields[3] = self.blank_result(2);
         }
         Some(self.new_record(iterator, &fields))
     }

@@ -53,9 +53,9 @@ impl Builder<'_> {
                             Some(object) if let Kind::Generator { code, unit, .. } = object.kind => {
                                 key.shape.extend([index, code, unit as usize])
                             }
-                            Some(object) if object.class.iterates_itself() => {
-                                key.shape.extend([index, object.class.0.address().0])
-                            }
+                            Some(object) if object.class.iterates_itself() => key.shape.extend(
+                                [index, object.class.0.address().0].into_iter().chain(self.result_sharer(part)),
+                            ),
                             _ => {}
                         }
                         false

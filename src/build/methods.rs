@@ -1,7 +1,7 @@
 //! Methods of built-in types that need no call, or no true frame.
 
 use backedge_runtime::code::Definition;
-use backedge_runtime::{Owned, Type, text, types};
+use backedge_runtime::{Type, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
@@ -27,10 +27,6 @@ const GIVE_TEXT: [&str; 14] = [
     "zfill",
 ];
 
-fn lookup(class: Type, name: &str) -> Option<backedge_runtime::Object> {
-    class.lookup(Owned::name(&std::ffi::CString::new(name).ok()?))
-}
-
 impl Builder<'_> {
     /// Calls a method that is already bound. Those of the common types become unbound ones first.
     pub(super) fn call_bound_builtin(
@@ -45,7 +41,7 @@ impl Builder<'_> {
         if let Some(owner) = owner.filter(|_| self.site().distrust.get() == 0) {
             let receiver = Val::Object(self.bound_receiver(), Known::ANYTHING);
             let (receiver, descriptor) =
-                (self.expect(receiver, owner)?, self.constant(lookup(owner, definition.name())?, true));
+                (self.expect(receiver, owner)?, self.constant(owner.builtin_method(definition.name())?, true));
             self.take_top(self.operands);
             let bound = self.peek(self.operands - 1);
             self.let_go(bound);
@@ -79,7 +75,7 @@ impl Builder<'_> {
         let (name, count) = (definition.name(), arguments.count.checked_sub(1 + arguments.names.len())?);
         let class = self
             .class(arguments.depth(0))
-            .filter(|&class| lookup(class, name).and_then(Definition::of) == Some(definition))?;
+            .filter(|&class| class.builtin_method(name).and_then(Definition::of) == Some(definition))?;
         let none = self.none();
         let result = match (origin, name, count) {
             _ if !arguments.names.is_empty() => self.quiet_method(definition, origin, arguments, None),

@@ -43,6 +43,7 @@ mod methods;
 mod numbers;
 mod operations;
 mod quiet;
+mod results;
 mod sequences;
 mod slots;
 mod snapshot;

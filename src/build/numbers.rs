@@ -318,7 +318,7 @@ impl Builder<'_> {
     pub(super) fn extreme(&mut self, op: Comparison, count: usize) -> Option<Val> {
         let class = self.class(0).filter(|&class| class == types::int() || class == types::float())?;
         if !(0..count).all(|depth| self.is_class(depth, class)) {
-            return self.extreme_of_two(op).filter(|_| count == 2);
+            return (count == 2).then(|| self.extreme_of_two(op))?;
         }
         let numbers: Option<Vec<Number>> = (0..count)
             .rev()
@@ -347,7 +347,7 @@ impl Builder<'_> {
     /// For an int and a float, the result has either type, so each gets a path.
     fn extreme_of_two(&mut self, op: Comparison) -> Option<Val> {
         let entries = self.operands;
-        let is_better = self.compare_numbers(op, [0, 1]).filter(|_| entries == 4)?;
+        let is_better = (entries == 4).then(|| self.compare_numbers(op, [0, 1]))??;
         self.fork(is_better, false, |builder| {
             let second = builder.peek(0);
             builder.give(entries, second);

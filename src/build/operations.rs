@@ -11,10 +11,6 @@ use crate::bytecode::{Binary, Comparison, Op, Operation};
 use crate::code::Special;
 use crate::ir::{Callee, Consumes, Kind, Memory, Value};
 
-fn is_set(class: Type) -> bool {
-    class == types::set() || class == types::frozenset()
-}
-
 impl Builder<'_> {
     pub(super) fn operation(&mut self, operation: Operation) -> Option<()> {
         use Operation::*;
@@ -179,7 +175,7 @@ impl Builder<'_> {
             {
                 self.attempt_operation(operation, Known::ANYTHING)
             }
-            (Binary::And | Binary::Or | Binary::Xor | Binary::Subtract, _) if classes.into_iter().all(is_set) => {
+            (Binary::And | Binary::Or | Binary::Xor | Binary::Subtract, _) if classes.into_iter().all(Type::is_set) => {
                 (0..2).try_for_each(|depth| self.guard_plain(depth))?;
                 let memory = if in_place { Memory::TABLES } else { Memory::NONE };
                 self.attempt_writing(operation, Known::of(classes[0]), memory)
@@ -191,6 +187,9 @@ impl Builder<'_> {
                 self.attempt_writing(operation, Known::of(left), memory)
             }
             _ if classes.iter().all(|class| class.is_leaf()) => {
+                if op == Binary::Power {
+                    self.guard_brief(&[1, 0]);
+                }
                 let is_int = classes == [types::int(); 2] && op != Binary::Divide && op != Binary::Power;
                 self.attempt_operation(operation, if is_int { Known::of(types::int()) } else { Known::LEAF })
             }

@@ -2,7 +2,7 @@
 //! code calls them as they are, with the frames left out of date.
 
 use backedge_runtime::code::{Convention, Definition};
-use backedge_runtime::{Type, ops, plain, sequences, types};
+use backedge_runtime::{Type, numbers, ops, plain, sequences, types};
 
 use super::Builder;
 use super::calls::Arguments;
@@ -47,6 +47,7 @@ const QUIET: &[Row] = &[
     ("builtins", "max min sum", NOTHING, &[Whole]),
     ("builtins", "sorted", NOTHING, &[Whole, Leaf]),
     ("backedge", "sort_by", Memory::LISTS, &[Any, Whole, Leaf]),
+    ("math", "lcm prod", NOTHING, &[Plain]),
     ("math", "*", NOTHING, &[Whole]),
     ("cmath", "*", NOTHING, &[Leaf]),
     ("_operator", "add sub mul truediv floordiv mod neg and_ or_ xor lshift rshift not_", NOTHING, &[Leaf]),
@@ -94,6 +95,9 @@ const QUIET: &[Row] = &[
 /// The names of arguments that change none of that.
 const OPTIONS: [&str; 9] = ["reverse", "repeat", "days", "weeks", "hours", "minutes", "seconds", "signed", "ndigits"];
 
+/// The functions that can take long over small ints. Signals are put off during a quiet call.
+const GROWING: [&str; 5] = ["comb", "factorial", "perm", "pow", "round"];
+
 pub fn is_value(class: Type) -> bool {
     class.is_one_of(&VALUES)
 }
@@ -101,7 +105,9 @@ pub fn is_value(class: Type) -> bool {
 /// Whether iterating over an instance runs no Python code, and frees nothing.
 pub fn has_items(class: Type) -> bool {
     let containers = [types::list, types::tuple, types::set, types::frozenset, types::dict, types::dict_keys];
-    containers.iter().any(|container| container() == class) || class.is_leaf() || class.is_deque()
+    containers.iter().any(|container| container() == class)
+        || class.is_leaf() && class.is_iterable()
+        || class.is_deque()
 }
 
 impl Builder<'_> {
@@ -121,6 +127,9 @@ impl Builder<'_> {
         for index in 0..arguments.count {
             let need = needs[(index + usize::from(receiver.is_some())).min(needs.len() - 1)];
             self.meet(if index < positional { need } else { Leaf }, arguments.depth(index))?;
+        }
+        if GROWING.contains(&name) {
+            self.guard_brief(&(0..arguments.count).map(|index| arguments.depth(index)).collect::<Vec<_>>());
         }
         let result = match method.filter(|_| arguments.names.is_empty()) {
             Some((definition, receiver)) => {
@@ -170,6 +179,17 @@ impl Builder<'_> {
         let is_plain = self.call(check.reading(Memory::LISTS | Memory::TABLE_SHAPE), &[object]);
         self.guard_differs(is_plain, 0, Reason::Type);
         Some(())
+    }
+
+    /// Exits if a power, or a function like one, of the operands at these depths could take long.
+    pub(super) fn guard_brief(&mut self, depths: &[usize]) {
+        if depths.iter().any(|&depth| self.is_class(depth, types::float())) {
+            return;
+        }
+        let mut args: Vec<Value> = depths.iter().map(|&depth| self.object_at(depth)).collect();
+        args.push(self.word(depths.len() as i64));
+        let is_brief = self.call(helper!(numbers::is_brief_power, Word).with_array(depths.len()), &args);
+        self.guard_differs(is_brief, 0, Reason::Value);
     }
 
     /// Exits if appending to a deque would push out something whose death could be seen.

@@ -1,6 +1,6 @@
 //! Locals, the stack and module variables, and when their places in memory are brought up to date.
 
-use backedge_runtime::layout::{FRAME_SLOTS, FRAME_STACK_POINTER, GENERATOR_FRAME, MODULE_DICT};
+use backedge_runtime::layout::{DICT_WATCHERS, FRAME_SLOTS, FRAME_STACK_POINTER, GENERATOR_FRAME, MODULE_DICT};
 use backedge_runtime::{Object, types};
 use smallvec::SmallVec;
 
@@ -9,7 +9,7 @@ use super::state::{At, Slot};
 use super::value::{Boxed, Known, Number, Val};
 use crate::bytecode::Pc;
 use crate::code::Namespace;
-use crate::ir::{Cell, IntOp, Memory, Op, Place, Value};
+use crate::ir::{Cell, IntOp, Memory, Op, Place, Reason, Value, Width};
 
 /// What a global name stands for.
 enum Binding {
@@ -306,6 +306,11 @@ impl Builder<'_> {
     pub(super) fn variable(&mut self, name: Object) -> Option<At> {
         let (address, fact) = self.state.top().code.globals.variable(name)?;
         self.rely_on(fact);
+        // A watcher that comes later, such as that of CPython's own JIT, would miss what is written there.
+        let dict = self.state.top().code.globals.dict;
+        let place = self.address(dict.address());
+        let watchers = self.load(place, DICT_WATCHERS, Memory::SLOW, Width::BYTE);
+        self.guard_equals(watchers, dict.read::<u8>(DICT_WATCHERS).into(), Reason::Key);
         Some(At::Global(address))
     }
 

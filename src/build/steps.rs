@@ -12,7 +12,7 @@ use crate::code::prelude::{Routine, WIDEST_STRICT_ZIP, WIDEST_ZIP};
 use crate::interp;
 use crate::ir::{Callee, IntOp, Kind, Memory, Reason, Rep, Value};
 use backedge_runtime::layout::*;
-use backedge_runtime::records::{self, Field};
+use backedge_runtime::records::{self, Field, Holds};
 use backedge_runtime::{Type, dict, name, ops, types};
 
 impl Builder<'_> {
@@ -61,52 +61,6 @@ impl Builder<'_> {
     /// Gives the innermost frame, which is at a step, its item.
     pub(super) fn stepped(&mut self, item: Val) -> Option<()> {
         self.give(usize::from(self.state.top().instruction().op == Bytecode::Next), item)
-    }
-
-    /// Whether the step in this frame is that of a loop which unpacks its tuple into variables that
-    /// it never otherwise changes. They then keep the items alive until after the next step.
-    pub(super) fn holds_items_anyway(&self, depth: usize) -> bool {
-        let (bytecode, header) = (&self.state.frames[depth].code.bytecode, self.state.frames[depth].pc);
-        let (Some(found), Bytecode::Unpack { before, after: None }) =
-            (bytecode.loop_at(header), bytecode[header + 1].op)
-        else {
-            return false;
-        };
-        let targets = header + 2..header + 2 + before;
-        let is_kept = |target| {
-            let Bytecode::Store(local) = bytecode[target].op else { return false };
-            let changes =
-                |pc| matches!(bytecode[pc].op, Bytecode::Store(other) | Bytecode::Delete(other) if other == local);
-            !(header..=found.latch).any(|pc| pc != target && changes(pc))
-        };
-        targets.into_iter().all(is_kept)
-    }
-
-    /// Exits if the death of an item in this tuple could be seen. CPython's own `enumerate`, `zip` and
-    /// `items` keep their last tuple for reuse, and so those items alive.
-    pub(super) fn guard_unobserved(&mut self, tuple: Val) {
-        for item in self.fields_of(tuple, &Kind::Tuple).unwrap_or_default() {
-            let class = self.sure_class(item);
-            match item.reference() {
-                Some((object, false)) if class.is_none_or(Type::may_be_observed) => {
-                    let is_unboxed = if matches!(item, Val::Number(_)) {
-                        self.same(object, self.common.unboxed)
-                    } else {
-                        self.flag(false)
-                    };
-                    let object = self.select(is_unboxed, self.common.none, object);
-                    let class = self.load_word(object, OBJECT_TYPE, Memory::SLOW);
-                    let [finalizer, offset] =
-                        [TYPE_FINALIZER, TYPE_WEAK_LIST].map(|field| self.load_word(class, field, Memory::SLOW));
-                    let place = self.int_op(IntOp::Add, object, offset);
-                    let (has_list, list) = (self.is_nonzero(offset), self.load_word(place, 0, Memory::SLOW));
-                    let list = self.select(has_list, list, self.common.zero);
-                    let either = self.int_op(IntOp::Or, finalizer, list);
-                    self.guard_equals(either, 0, Reason::Type);
-                }
-                _ => {}
-            }
-        }
     }
 
     /// Tells it that its iterator has ended, by returning this if it is a generator.
@@ -172,7 +126,7 @@ impl Builder<'_> {
     fn step_range(&mut self, iterator: Val) -> Option<()> {
         let Val::Virtual(id) = iterator else {
             let object = self.object(iterator);
-            let memory = |offset: i32| Memory::RECORDS.part(1 + offset as usize / 8 % 3);
+            let memory = |offset| Self::field_memory(Field { offset, holds: Holds::Size });
             let [next, step, left] = [RANGE_ITERATOR_START, RANGE_ITERATOR_STEP, RANGE_ITERATOR_LEFT]
                 .map(|offset| self.load_word(object, offset, memory(offset)));
             let zero = self.int_constant(0);
@@ -260,11 +214,10 @@ impl Builder<'_> {
         let item = if class == types::dict_item_iterator() {
             let pair = [self.fetch_as(key, None), self.fetch_as(value, None)];
             self.note_position(pair[0], table, position);
-            let pair = self.new_tuple(&pair);
-            if !self.holds_items_anyway(self.depth()) {
-                self.guard_unobserved(pair);
-            }
-            pair
+            let result = self.spare_result(iterator, records::DICT_RESULT);
+            pair.into_iter().enumerate().for_each(|(index, item)| self.store_result(result, index, item));
+            self.thin_result(iterator, records::DICT_RESULT, result, self.depth());
+            self.current_form(result)
         } else {
             let item = self.fetch_result(if class == types::dict_value_iterator() { value } else { key });
             if class == types::dict_key_iterator() {

@@ -1,5 +1,6 @@
 //! Objects that are not allocated: making them, making them real, and letting go of references.
 
+use backedge_runtime::arrays::Family;
 use backedge_runtime::layout::{GENERATOR_CLEARED, GENERATOR_CREATED, SMALL_INT_MIN, SMALL_INT_STRIDE};
 use backedge_runtime::{Address, Object, Type, numbers, sequences, text, types};
 use smallvec::SmallVec;
@@ -174,6 +175,21 @@ impl Builder<'_> {
         real
     }
 
+    /// Makes real what could not be made later, once any code has run: an adopted generator, which others
+    /// may hold; a row of an array, which may be reshaped; an iterator over a view, which may be released.
+    pub(super) fn materialize_fragile(&mut self) {
+        let is_fragile = |object: &Virtual| match object.kind {
+            Kind::Row(_) => true,
+            Kind::ArrayIterator(description) => description.family == Family::Memoryview,
+            ref kind => kind.is_adopted(),
+        };
+        for val in (0..self.state.virtuals.len()).map(Val::Virtual) {
+            if self.as_virtual(val).is_some_and(is_fragile) && self.state.holds(|other| other == val) {
+                self.object(val);
+            }
+        }
+    }
+
     /// Notes that the instruction gives up a reference, once it has finished.
     pub(super) fn let_go(&mut self, val: Val) {
         if matches!(val, Val::Virtual(_)) || val.reference().is_some() {
@@ -204,12 +220,14 @@ impl Builder<'_> {
                 Val::Virtual(id) => {
                     seen.push(id);
                     // A class is always in a cycle, so it does not die with an instance.
-                    let Virtual { kind, fields, .. } = &self.state.virtuals[id];
+                    let Virtual { kind, class, fields, .. } = &self.state.virtuals[id];
                     let fields = &fields[usize::from(kind.starts_with_class())..];
                     // The last to be pushed dies first. CPython frees tuples, frames and functions from the end.
                     let mut order: SmallVec<[usize; 8]> = (0..fields.len()).collect();
                     match kind {
-                        Kind::Instance(offsets) => order.sort_by_key(|&index| -offsets[index]),
+                        Kind::Instance(offsets) => {
+                            order.sort_by_key(|&index| std::cmp::Reverse(class.release_rank(offsets[index])))
+                        }
                         Kind::Record(_) | Kind::Keywords(_) => order.reverse(),
                         _ => {}
                     }

@@ -68,7 +68,14 @@ pub fn decode(code: CodeObject, prelude: bool) -> Option<Bytecode> {
     let body = instructions.iter().position(|instruction| instruction.op == Op::Resume)? as Pc + 1;
     let loops = loops::find(&mut instructions);
     liveness::find(&mut instructions);
-    Some(Bytecode { instructions, loops, body, at_unit })
+    let parameters = (code.positional() + code.keyword_only()) as u32;
+    let rebound = instructions.iter().fold(0, |bits, instruction| match instruction.op {
+        Op::Store(local) | Op::Delete(local) | Op::StoreCell(local) if local < parameters => {
+            bits | liveness::bit(local)
+        }
+        _ => bits,
+    });
+    Some(Bytecode { instructions, loops, body, rebound, at_unit })
 }
 
 /// The entries of an exception table: start, size, target, and depth with one flag bit.
@@ -91,6 +98,12 @@ fn as_prelude(op: &mut Op, iterator_is_ready: &mut bool) {
             Op::Nop
         }
         Op::Operation(Operation::GetIter) if std::mem::take(iterator_is_ready) => Op::Nop,
+        Op::Operation(Operation::LoadAttribute(name)) if name == name!(c"spare_result") => Op::SpareResult,
+        Op::Operation(Operation::StoreAttribute(name))
+            if let Some(index) = name.text().strip_prefix("item_").and_then(|index| index.parse().ok()) =>
+        {
+            Op::StoreResult(index)
+        }
         Op::Operation(Operation::LoadAttribute(name)) => Op::LoadField(field(name)),
         Op::Operation(Operation::StoreAttribute(name)) => Op::StoreField(field(name)),
         Op::Operation(Operation::DeleteAttribute(name)) => Op::ClearField(field(name)),

@@ -95,6 +95,9 @@ pub enum Op {
     LoadField(Field),
     StoreField(Field),
     ClearField(Field),
+    /// It gets a tuple for the result of an iterator that reuses one, and puts an item in that.
+    SpareResult,
+    StoreResult(u32),
     Operation(Operation),
     /// Only CPython runs this opcode.
     Unsupported(&'static str),
@@ -178,6 +181,8 @@ pub struct Bytecode {
     pub loops: Vec<Loop>,
     /// The first instruction after those that set a frame up.
     pub body: Pc,
+    /// The parameters that it assigns or deletes, as bits.
+    rebound: u64,
     /// For each code unit, the first instruction at or after it.
     at_unit: Vec<Pc>,
 }
@@ -185,6 +190,16 @@ pub struct Bytecode {
 impl Bytecode {
     pub fn pc_at(&self, unit: u32) -> Pc {
         self.at_unit[unit as usize]
+    }
+
+    /// Whether the code could let go of one of these arguments, which a caller written in C would still hold.
+    /// Each comes with whether it is a leaf, and the last are given by name.
+    pub fn may_drop(&self, leaves: impl ExactSizeIterator<Item = bool>, named: usize) -> bool {
+        let positional = leaves.len() - named;
+        let is_rebound = |index: usize| self.rebound & liveness::bit(index as u32) != 0;
+        leaves.enumerate().any(|(index, is_leaf)| {
+            !is_leaf && (is_rebound(index) || index >= positional && self.rebound >> positional.min(63) != 0)
+        })
     }
 
     /// Whether an instruction of a generator is in a `try` or `with`, or delegates. The handler

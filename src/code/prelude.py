@@ -2,7 +2,8 @@
 
 Only backedge runs these functions, in frames that Python cannot see. Attributes mean something
 else here: `x.iterator` is `iter(x)`, `x.step` is `next(x)`, `for item in x.as_is` skips the call
-to `iter`, and any other is a field of a C struct, from `runtime/src/records.rs`.
+to `iter`, `x.spare_result` is the tuple that `x` reuses or a new one, `t.item_0` is an item of
+that, and any other is a field of a C struct, from `runtime/src/records.rs`.
 """
 
 from builtins import next as builtin_next
@@ -17,16 +18,22 @@ def enumerate_next(self: Any) -> Any:
     item = self.source.step
     index = self.index
     self.index = index + 1
-    return index, item
+    result = self.spare_result
+    result.item_0 = index
+    result.item_1 = item
+    return result
 
 
 def zip2_next(self: Any) -> Any:
     first, second = self.zip_sources
+    result = self.spare_result
     if not self.zip_strict:
-        return first.step, second.step
-    for left in first.as_is:
-        for right in second.as_is:
-            return left, right
+        result.item_0 = first.step
+        result.item_1 = second.step
+        return result
+    for result.item_0 in first.as_is:
+        for result.item_1 in second.as_is:
+            return result
         raise ValueError("zip() argument 2 is shorter than argument 1")
     for _ in second.as_is:
         raise ValueError("zip() argument 2 is longer than argument 1")
@@ -35,12 +42,16 @@ def zip2_next(self: Any) -> Any:
 
 def zip3_next(self: Any) -> Any:
     first, second, third = self.zip_sources
+    result = self.spare_result
     if not self.zip_strict:
-        return first.step, second.step, third.step
-    for left in first.as_is:
-        for middle in second.as_is:
-            for right in third.as_is:
-                return left, middle, right
+        result.item_0 = first.step
+        result.item_1 = second.step
+        result.item_2 = third.step
+        return result
+    for result.item_0 in first.as_is:
+        for result.item_1 in second.as_is:
+            for result.item_2 in third.as_is:
+                return result
             raise ValueError("zip() argument 3 is shorter than arguments 1-2")
         raise ValueError("zip() argument 2 is shorter than argument 1")
     for _ in second.as_is:
@@ -52,35 +63,60 @@ def zip3_next(self: Any) -> Any:
 
 def zip4_next(self: Any) -> Any:
     first, second, third, fourth = self.zip_sources
-    return first.step, second.step, third.step, fourth.step
+    result = self.spare_result
+    result.item_0 = first.step
+    result.item_1 = second.step
+    result.item_2 = third.step
+    result.item_3 = fourth.step
+    return result
 
 
 def zip5_next(self: Any) -> Any:
     first, second, third, fourth, fifth = self.zip_sources
-    return first.step, second.step, third.step, fourth.step, fifth.step
+    result = self.spare_result
+    result.item_0 = first.step
+    result.item_1 = second.step
+    result.item_2 = third.step
+    result.item_3 = fourth.step
+    result.item_4 = fifth.step
+    return result
 
 
 def zip6_next(self: Any) -> Any:
     first, second, third, fourth, fifth, sixth = self.zip_sources
-    return first.step, second.step, third.step, fourth.step, fifth.step, sixth.step
+    result = self.spare_result
+    result.item_0 = first.step
+    result.item_1 = second.step
+    result.item_2 = third.step
+    result.item_3 = fourth.step
+    result.item_4 = fifth.step
+    result.item_5 = sixth.step
+    return result
 
 
 def map1_next(self: Any) -> Any:
     (source,) = self.map_sources
     function = self.map_function
-    return function(source.step)
+    item = source.step
+    return function(item)
 
 
 def map2_next(self: Any) -> Any:
     first, second = self.map_sources
     function = self.map_function
-    return function(first.step, second.step)
+    left, right = first.step, second.step
+    result = function(left, right)
+    del left, right
+    return result
 
 
 def map3_next(self: Any) -> Any:
     first, second, third = self.map_sources
     function = self.map_function
-    return function(first.step, second.step, third.step)
+    left, middle, right = first.step, second.step, third.step
+    result = function(left, middle, right)
+    del left, middle, right
+    return result
 
 
 def filter_next(self: Any) -> Any:
@@ -89,6 +125,7 @@ def filter_next(self: Any) -> Any:
         item = self.source.step
         if item if test is None else test(item):
             return item
+        del item
 
 
 def callable_next(self: Any) -> Any:
@@ -218,6 +255,7 @@ def sum_items(items: Any, total: Any) -> Any:
             else:
                 total = (total + error if error and error - error == 0.0 else total) + item
                 break
+            del item
             rounded = total + value
             if abs(total) >= abs(value):
                 error += (total - rounded) + value
@@ -242,7 +280,8 @@ def extreme(items: Any, default: Any, key: Any, greatest: bool) -> Any:
         for item in items.as_is:
             value = item if key is None else key(item)
             if value > score if greatest else value < score:
-                score, best = value, item
+                score = value
+                best = item
             del item, value
         return best
     if default is not missing:

@@ -17,19 +17,19 @@ const MAX_NESTING: u8 = 6;
 /// A function of the prelude, compiled when it is first needed.
 pub struct Routine {
     name: &'static str,
-    /// The field of its first argument that is cleared when StopIteration comes out of it.
-    pub cleared_at_end: Option<Field>,
-    /// Whether an IndexError counts as a StopIteration, and whether any exception clears the field.
+    /// The fields of its first argument that are cleared when StopIteration comes out of it.
+    pub cleared_at_end: &'static [Field],
+    /// Whether an IndexError counts as a StopIteration, and whether any exception clears the fields.
     pub ends_on_index_error: bool,
     pub is_cleared_by_errors: bool,
     function: Global<OnceCell<Option<Object>>>,
 }
 
 macro_rules! routines {
-    ($($constant:ident = $name:literal $(, clears $field:expr, $index_error:literal, $any_error:literal)?;)*) => {
+    ($($constant:ident = $name:literal $(, clears [$($field:expr),+], $index_error:literal, $any_error:literal)?;)*) => {
         $(static $constant: Routine = Routine {
             name: $name,
-            cleared_at_end: [$(Some($field),)? None][0],
+            cleared_at_end: &[$($($field),+)?],
             ends_on_index_error: false $(|| $index_error)?,
             is_cleared_by_errors: false $(|| $any_error)?,
             function: Global::new(OnceCell::new()),
@@ -41,9 +41,9 @@ routines! {
     ENUMERATE = "enumerate_next"; ZIP2 = "zip2_next"; ZIP3 = "zip3_next"; ZIP4 = "zip4_next";
     ZIP5 = "zip5_next"; ZIP6 = "zip6_next";
     MAP1 = "map1_next"; MAP2 = "map2_next"; MAP3 = "map3_next"; FILTER = "filter_next";
-    CALLABLE = "callable_next", clears records::FUNCTION, false, false;
-    INDEX = "index_next", clears records::SEQUENCE, true, false;
-    ISLICE = "islice_next", clears records::ISLICE_SOURCE, false, true;
+    CALLABLE = "callable_next", clears [records::FUNCTION, records::SENTINEL], false, false;
+    INDEX = "index_next", clears [records::SEQUENCE], true, false;
+    ISLICE = "islice_next", clears [records::ISLICE_SOURCE], false, true;
     CHAIN = "chain_next"; COUNT = "count_next"; REVERSED = "reversed_next";
     UNPACK = "unpack"; DICT = "dict_items"; SORTED = "sorted_items";
     NEXT = "next_item"; NEXT_OR_DEFAULT = "next_or_default";
@@ -233,7 +233,11 @@ impl Replacement {
         } else {
             // Where the length is hinted at, `list` asks for the hint.
             let asks_length = is(&COLLECT) && !iterable.is_permanent();
-            is_lazy(iterable) && !asks_length || is(&EXTREME) && is_container && given(2).is_some()
+            // `set` copies a table without iterating, and `join` looks at its receiver first.
+            let is_table = is(&SET) && [types::set(), types::frozenset()].iter().any(|&base| iterable.is_subtype(base));
+            let is_misused = is(&COLLECT) && given(2).is_some_and(|receiver| receiver != Some(types::str()));
+            is_lazy(iterable) && !asks_length && !is_table && !is_misused
+                || is(&EXTREME) && is_container && given(2).is_some()
         }
     }
 

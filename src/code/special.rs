@@ -1,7 +1,6 @@
 //! The special methods written in Python that backedge calls itself, to profile and inline them.
 
 use std::cell::OnceCell;
-use std::ffi::CString;
 
 use backedge_runtime::class::Attribute;
 use backedge_runtime::{Global, Object, Owned, Type, name, types};
@@ -41,6 +40,11 @@ impl Link {
     pub fn keeps_operands(self) -> bool {
         matches!(self, Self::Operator | Self::Unequal | Self::Iterator | Self::Construct)
     }
+
+    /// Whether CPython holds the operands until the callee returns, although they are gone here.
+    pub fn is_held_by_caller(self) -> bool {
+        matches!(self, Self::Statement | Self::Membership | Self::Length | Self::Truth)
+    }
 }
 
 /// A Python function that carries out an operation.
@@ -56,11 +60,11 @@ pub struct Special {
 /// The names of an operator's method, of its in-place method and of its reflected one.
 fn operator_names(op: Binary) -> [Object; 3] {
     static NAMES: Global<[OnceCell<[Object; 3]>; 13]> = Global::new([const { OnceCell::new() }; 13]);
-    let name = |prefix| Owned::name(&CString::new(format!("__{prefix}{}__", op.stem())).expect("a name has no NUL"));
+    let name = |prefix| Owned::name_of(&format!("__{prefix}{}__", op.stem()));
     *NAMES[op as usize].get_or_init(|| ["", "i", "r"].map(name))
 }
 
-fn is_real(class: Type) -> bool {
+fn is_int_or_float(class: Type) -> bool {
     class == types::int() || class == types::float()
 }
 
@@ -68,11 +72,11 @@ fn is_real(class: Type) -> bool {
 fn operator_method(op: Binary, in_place: bool, [left, right]: [Type; 2]) -> Option<(Object, &'static [usize])> {
     let ([plain, own, reflected], (adds, multiplies)) =
         (operator_names(op), (op == Binary::Add, op == Binary::Multiply));
-    let is_simple = |class: Type| is_real(class) || class.has_plain_operators(adds, multiplies);
+    let is_simple = |class: Type| is_int_or_float(class) || class.has_plain_operators(adds, multiplies);
     let are_functions =
         [left.lookup(plain), right.lookup(reflected)].into_iter().flatten().all(|it| it.ty().binds_as_method());
     (op != Binary::Power && is_simple(left) && is_simple(right) && are_functions).then_some(())?;
-    if is_real(left) {
+    if is_int_or_float(left) {
         return Some((right.python_method(reflected)?, &[1, 0]));
     }
     let first = if in_place && left.lookup(own).is_some() { own } else { plain };
@@ -82,8 +86,10 @@ fn operator_method(op: Binary, in_place: bool, [left, right]: [Type; 2]) -> Opti
 /// What an operator tries after that method has returned NotImplemented: each method, and whether it is reflected.
 pub fn remaining_methods(op: Binary, in_place: bool, [left, right]: [Type; 2]) -> impl Iterator<Item = (Object, bool)> {
     let [plain, own, reflected] = operator_names(op);
-    let candidates =
-        [(left, plain, in_place && left.lookup(own).is_some()), (right, reflected, right != left && !is_real(left))];
+    let candidates = [
+        (left, plain, in_place && left.lookup(own).is_some()),
+        (right, reflected, right != left && !is_int_or_float(left)),
+    ];
     candidates
         .into_iter()
         .filter(|it| it.2)
@@ -106,7 +112,7 @@ impl Special {
     #[inline]
     pub fn of(operation: Operation, class: Type, other: impl FnOnce() -> Option<Type>) -> Option<Self> {
         let is_binary = matches!(operation, Operation::Binary(..));
-        if class.is_permanent() && !(is_binary && is_real(class)) {
+        if class.is_permanent() && !(is_binary && is_int_or_float(class)) {
             return None;
         }
         let other = if is_binary || matches!(operation, Operation::Compare(..)) { other()? } else { class };

@@ -147,7 +147,7 @@ impl Activation<'_> {
         let mut finished = Finished::Raised;
         if let Some((routine, _)) = self.code.routine {
             let raised = |class| api::PyErr_ExceptionMatches(class) != 0;
-            if let (Some(field), Some(iterator)) = (routine.cleared_at_end, self.frame.slot(0).object()) {
+            if let Some(iterator) = self.frame.slot(0).object().filter(|_| !routine.cleared_at_end.is_empty()) {
                 let has_ended =
                     raised(api::PyExc_StopIteration) || routine.ends_on_index_error && raised(api::PyExc_IndexError);
                 // What clears its field for any exception also lets it through.
@@ -156,7 +156,7 @@ impl Activation<'_> {
                     finished = Finished::Ended(None);
                 }
                 if has_ended || routine.is_cleared_by_errors {
-                    field.set(iterator, None);
+                    routine.cleared_at_end.iter().for_each(|field| field.set(iterator, None));
                 }
             }
         } else if !traced {
@@ -251,6 +251,8 @@ impl Activation<'_> {
         if let Some((descriptor, owner)) = special.descriptor {
             arguments = smallvec::smallvec![descriptor, receiver, owner.0];
         }
+        let leaves = arguments.iter().map(|argument| argument.ty().is_leaf());
+        (!(special.link.is_held_by_caller() && code.bytecode.may_drop(leaves, 0))).then_some(())?;
         let popped = if special.link.keeps_operands() { 0 } else { operands.len() as u32 };
         Some(self.deliver(
             pc,
@@ -312,6 +314,9 @@ impl Activation<'_> {
         let code = self.callee(function)?;
         let instance = (link == Link::Initialize).then(|| records::new_instance(Type(callable)));
         let arguments: Arguments = instance.as_deref().copied().or(first).iter().chain(given).copied().collect();
+        let (leaves, named) =
+            (arguments.iter().map(|argument| argument.ty().is_leaf()), keywords.map_or(0, Object::size));
+        (!(first == Some(callable) && link == Link::Call && code.bytecode.may_drop(leaves, named))).then_some(())?;
         let finished = self.invoke(function, &code, &arguments, keywords, || {
             (!link.keeps_operands()).then(pop);
             instance.into_iter().for_each(|instance| self.frame.push(instance));

@@ -75,20 +75,10 @@ impl Activation<'_> {
         let routine =
             Routine::stepping(class, width).filter(|_| self.has_room() && site.distrust.get() < Site::OPAQUE)?;
         let code = site.routine(routine, self.code, pc)?;
-        if !records::forget_result(iterator) {
-            site.distrust.set(Site::OPAQUE);
-            return None;
-        }
         Some(self.invoke(routine.function()?, &code, &[iterator], None, || {}))
     }
 
     pub(super) fn deliver_step(self, pc: Pc, op: Op, finished: Finished) -> Option<Flow> {
-        // CPython's own step keeps its last items alive until the next one, which a finalizer can tell.
-        if let Finished::Value(item) = &finished
-            && records::keep_mortal_items(self.peek(if op == Op::Next { 0 } else { ITERATOR_SLOTS - 1 }), **item)
-        {
-            self.code.site(pc).distrust.set(Site::OPAQUE);
-        }
         if op == Op::Next {
             self.discard(1);
         }

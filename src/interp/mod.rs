@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use backedge_runtime::frame::{Generator, Slot};
 use backedge_runtime::layout::{CELL_VALUE, FUNCTION_CLOSURE, GENERATOR_CREATED};
-use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, api, dict, ops, sequences, text, types};
+use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, api, dict, ops, records, sequences, text, types};
 use smallvec::SmallVec;
 
 use crate::bytecode::{Loop, Op, Operation, Pc, Test};
@@ -259,6 +259,8 @@ impl Activation<'_> {
             Op::LoadField(field) => return Some(self.push_result(pc, field.get(*self.pop())?)),
             Op::StoreField(field) => field.set(*self.pop(), Some(self.pop())),
             Op::ClearField(field) => field.set(*self.pop(), None),
+            Op::SpareResult => frame.push(records::spare_result(self.pop().read(records::RESULT.offset))),
+            Op::StoreResult(index) => records::store_result(*self.pop(), index as usize, self.pop()),
             Op::Operation(operation) => return self.operate(pc, operation),
             Op::Raise | Op::CallUnpacked | Op::MergeKeywords | Op::Unsupported(_) => return self.decline(pc),
         }

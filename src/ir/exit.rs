@@ -34,6 +34,8 @@ pub enum Reason {
     FrameExposed,
     Recursion,
     Unsupported,
+    /// The loop can be entered only at every second iteration.
+    OutOfStep,
     /// A function that is called with no frame has no native code just now.
     NotCompiled,
     /// Such a function has taken an exit. Its result will come back this way.
@@ -50,6 +52,7 @@ impl Reason {
                 | Self::Propagated
                 | Self::Recursion
                 | Self::Unsupported
+                | Self::OutOfStep
                 | Self::Calling(_)
         )
     }
@@ -71,6 +74,7 @@ impl Reason {
             Self::Callee => "a different function was called",
             Self::Finalizer => "freeing an object had to run Python code",
             Self::FrameExposed => "the program looked at its own frame",
+            Self::OutOfStep => "the loop was entered while its iterator's tuple was in use",
             Self::Recursion => "the recursion limit was near",
             Self::Unsupported => "an instruction was reached that only CPython runs",
         }

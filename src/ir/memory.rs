@@ -4,7 +4,7 @@ bitflags::bitflags! {
     /// A set of classes. The empty set is memory that never changes while its object lives.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Memory: u64 {
-        /// What only Python code changes: types, functions, the sizes of buffers, the thread.
+        /// What only Python code changes: types, functions, the shapes of NumPy arrays and views, the thread.
         const SLOW = 1 << 0;
         /// The length and item array of lists.
         const LIST_SHAPE = 1 << 1;
@@ -17,6 +17,7 @@ bitflags::bitflags! {
         const DICT_OBJECTS = 1 << 6;
         /// The elements of bytearrays and typed arrays.
         const BUFFER = 1 << 7;
+        /// The length and address of bytearrays and `array.array`s.
         const BUFFER_SHAPE = 1 << 8;
         /// What a helper has just left in a static.
         const SCRATCH = 1 << 9;

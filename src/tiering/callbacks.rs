@@ -12,8 +12,8 @@ use super::ledger::Nanoseconds;
 use super::naps::Span;
 use super::settings::{config, in_force, is_judging, may_run};
 use super::{Heat, Region, budget, naps};
-use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
-use crate::code::{Code, RECORDS, Record, Site};
+use crate::bytecode::{Op, Pc};
+use crate::code::{Code, RECORDS, Record};
 use crate::interp::{Activation, Finished, Flow, Outcome};
 use crate::report::Kind;
 
@@ -93,14 +93,6 @@ fn back_edge(thread: Thread, frame: Frame, unit: u32) -> Reply {
     };
     let (activation, header) = (Activation { thread, frame, code: &code }, code.bytecode.pc_at(unit));
     take_over(activation, Region::of_loop(&code, header), || {
-        if let Op::ForIter(_) = code.bytecode[header].op
-            && frame
-                .peek(ITERATOR_SLOTS as usize - 1)
-                .object()
-                .is_some_and(|iterator| !records::forget_result(iterator))
-        {
-            code.site(header).distrust.set(Site::OPAQUE);
-        }
         // The loops around it are run too, as far as they want a profile or have native code.
         let around = code.bytecode.loops.iter().rev().filter(|found| found.contains(header));
         let nest = around.take_while(|found| found.header == header || Region::is_wanted(&code, found)).last();
