@@ -194,10 +194,14 @@ int main(void) {
     AT(THREAD_DATA_CHUNK, PyThreadState, datastack_chunk);
     AT(THREAD_DATA_TOP, PyThreadState, datastack_top);
     AT(THREAD_DATA_LIMIT, PyThreadState, datastack_limit);
+    AT(ATTRIBUTE_ERROR_NAME, PyAttributeErrorObject, name);
+    AT(ATTRIBUTE_ERROR_OWNER, PyAttributeErrorObject, obj);
     AT(CHUNK_DATA, _PyStackChunk, data);
     AT(HANDLED_VALUE, _PyErr_StackItem, exc_value);
     AT(HANDLED_PREVIOUS, _PyErr_StackItem, previous_item);
     CONSTANT(usize, RUNTIME_MAIN_THREAD_WORD, offsetof(_PyRuntimeState, main_thread) / sizeof(void *));
+    CONSTANT(i32, CONFIG_TO_DICT, offsetof(PyInterpreterState, dict) - offsetof(PyInterpreterState, config));
+    CONSTANT(i32, CONFIG_TO_EVALUATOR, offsetof(PyInterpreterState, eval_frame) - offsetof(PyInterpreterState, config));
     CONSTANT(usize, EVAL_EVENTS, _PY_EVAL_EVENTS_MASK);
     SAME(u32, INTRINSIC_STOPITERATION_ERROR);
     SAME(u32, INTRINSIC_UNARY_POSITIVE);

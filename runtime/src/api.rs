@@ -33,6 +33,7 @@ unsafe extern "C" {
     pub safe static PyExc_KeyError: Object;
     pub safe static PyExc_MemoryError: Object;
     pub safe static PyExc_NameError: Object;
+    pub safe static PyExc_AttributeError: Object;
     pub safe static PyExc_NotImplementedError: Object;
     pub safe static PyExc_OverflowError: Object;
     pub safe static PyExc_Exception: Object;
@@ -46,7 +47,7 @@ unsafe extern "C" {
     pub safe fn PyThreadState_Get() -> Thread;
     pub safe fn PyInterpreterState_Get() -> Address;
     pub safe fn PyInterpreterState_Main() -> Address;
-    pub safe fn _PyInterpreterState_GetEvalFrameFunc(interpreter: Address) -> usize;
+    pub safe fn PyInterpreterState_GetDict(interpreter: Address) -> Option<Object>;
     pub safe fn _Py_HandlePending(thread: Thread) -> c_int;
     pub safe fn PyGC_Disable() -> c_int;
     pub safe fn PyGC_Enable() -> c_int;
@@ -172,6 +173,8 @@ unsafe extern "C" {
     pub safe fn _PyList_Extend(list: Object, items: Object) -> Raises;
     pub safe fn _PyDict_DelItem_KnownHash(dict: Object, key: Object, hash: isize) -> c_int;
     pub safe fn PyType_GetDict(class: Type) -> Raises;
+    pub safe fn PyModule_GetState(module: Object) -> Address;
+    pub safe fn _Py_GetConfig() -> Address;
     pub safe fn PySeqIter_New(sequence: Object) -> Raises;
     pub safe fn PyDict_Contains(dict: Object, key: Object) -> c_int;
     pub safe fn PyList_SetSlice(list: Object, start: usize, stop: usize, items: Option<Object>) -> c_int;

@@ -76,7 +76,10 @@ fn frames() -> Option<bool> {
     let sees_exception = thread.0.read::<Option<Object>>(THREAD_RAISED) == Some(*raised);
     api::PyErr_Clear();
     let sees_limit = numbers::value(*limit) == Some(thread.0.read::<i32>(THREAD_RECURSION_LIMIT).into());
-    if !(sees_exception && sees_limit && crate::thread::find_main_thread().is_some()) {
+    if !(sees_exception
+        && sees_limit
+        && crate::thread::find_main_thread().and_then(|()| crate::hooks::find_evaluator()).is_some())
+    {
         return Some(false);
     }
     // An embedding host may have no Python frame at all.

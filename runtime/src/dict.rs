@@ -130,6 +130,14 @@ fn find_in_set(set: Object, key: impl Key) -> usize {
     ABSENT
 }
 
+/// Whether a set of weak references has one to `target`, which is hashed by its address.
+pub(crate) fn has_weak_reference(set: Object, target: Object) -> bool {
+    let hash = api::PyObject_Hash(target);
+    let entries =
+        set_places(set, hash).map_while(|entry| Some((entry.read::<Option<Object>>(0)?, entry.read::<isize>(8))));
+    entries.into_iter().any(|(key, stored)| stored == hash && key.read::<Object>(OBJECT_BODY) == target)
+}
+
 #[inline(always)]
 fn look_up<const SET: bool>(table: Object, key: impl Key) -> usize {
     if SET { find_in_set(table, key) } else { find_in(table, key) }

@@ -390,10 +390,12 @@ impl Frame {
 pub struct Generator(pub Object);
 
 impl Generator {
-    /// Makes a generator of `function` that has no slots yet.
-    pub fn empty(function: Owned) -> Owned {
+    /// Makes a generator that has no slots yet, of the code that `function` had when it was called.
+    pub fn empty(function: Owned, code: CodeObject) -> Owned {
+        let current = function.address().replace(FUNCTION_CODE, code);
         let generator = crate::reserve::allocated(|| api::_Py_MakeCoro(*function));
-        let (frame, code) = (Self(*generator).frame(), CodeObject::of_function(*function));
+        function.write(FUNCTION_CODE, current);
+        let frame = Self(*generator).frame();
         frame.initialize(function.into(), code, code.locals());
         frame.address().write(FRAME_OWNER, FRAME_OWNED_BY_GENERATOR);
         frame.set_height(0);

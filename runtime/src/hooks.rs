@@ -233,6 +233,24 @@ pub fn others_are_watching() -> bool {
     let watching = api::quietly(ask()).unwrap_or(true);
     api::PyErr_SetRaisedException(raised);
     watching
-        || api::_PyInterpreterState_GetEvalFrameFunc(api::PyInterpreterState_Get())
-            != api::_PyEval_EvalFrameDefault as *const () as usize
+}
+
+static EVALUATOR: Global<Cell<Address>> = Global::new(Cell::new(Address::NULL));
+
+/// Finds `evaluator_place` from the interpreter's configuration, since a patch release may move both.
+pub(crate) fn find_evaluator() -> Option<()> {
+    let (config, dict) = (api::_Py_GetConfig(), api::PyInterpreterState_GetDict(api::PyInterpreterState_Get())?);
+    (config.read::<Option<Object>>(CONFIG_TO_DICT) == Some(dict))
+        .then(|| EVALUATOR.set(config.offset(CONFIG_TO_EVALUATOR)))
+}
+
+/// The word that is not null while some extension has asked to evaluate every frame (PEP 523).
+#[inline(always)]
+pub fn evaluator_place() -> Address {
+    EVALUATOR.get()
+}
+
+#[inline(always)]
+pub fn has_other_evaluator() -> bool {
+    evaluator_place().read::<usize>(0) != 0
 }

@@ -6,17 +6,21 @@
 //! has passed, and every [`Object`], [`Frame`] and [`Address`] passed in is alive and of the kind
 //! that the function names.
 
+pub mod abstract_classes;
 pub mod api;
 pub mod arrays;
+pub mod background;
 pub mod check;
 pub mod class;
 pub mod code;
 pub mod consumers;
 pub mod dict;
+pub mod formats;
 pub mod frame;
 pub mod heap;
 pub mod hooks;
 mod keys;
+pub mod members;
 mod memory;
 pub mod monitoring;
 pub mod native;

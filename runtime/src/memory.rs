@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 /// A place in one of CPython's structs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Address(pub usize);
 

@@ -320,6 +320,19 @@ pub fn check_iterator(iterable: Object, iterator: Owned) -> Raises {
     )
 }
 
+/// Tells a raised AttributeError what was looked up, unless it has been told.
+pub fn name_missing_attribute(owner: Object, name: Object) {
+    if api::PyErr_ExceptionMatches(api::PyExc_AttributeError) != 0
+        && let Some(error) = api::PyErr_GetRaisedException()
+    {
+        let fields = [ATTRIBUTE_ERROR_NAME, ATTRIBUTE_ERROR_OWNER];
+        if fields.iter().all(|&field| error.read::<usize>(field) == 0) {
+            fields.into_iter().zip([name, owner]).for_each(|(field, value)| error.write(field, value.own()));
+        }
+        api::PyErr_SetRaisedException(Some(error));
+    }
+}
+
 /// Checks what a Python `__init__` returned.
 pub fn check_initialized(result: Object) -> Raises {
     if result == Object::none() {

@@ -91,6 +91,9 @@ pub fn is_subclass(class: Type, base: Type) -> Option<bool> {
 /// `isinstance`, for one class or a tuple of them.
 pub extern "C" fn is_instance(object: Object, bases: Object) -> u64 {
     let bases = if bases.ty() == types::tuple() { bases.tuple_items() } else { std::slice::from_ref(&bases) };
-    let mut answers = bases.iter().map(|base| is_subclass(object.ty(), base.as_type()?));
+    let mut answers = bases.iter().map(|base| {
+        let (class, base) = (object.ty(), base.as_type()?);
+        is_subclass(class, base).or_else(|| crate::abstract_classes::is_subclass(class, base))
+    });
     answer(answers.find(|&answer| answer != Some(false)).unwrap_or(Some(false)))
 }

@@ -104,7 +104,7 @@ fn short_words(bytes: &[u8]) -> [u64; 2] {
 
 /// A str of these ASCII characters.
 #[inline(always)]
-fn from_ascii(bytes: &[u8]) -> Owned {
+pub(crate) fn from_ascii(bytes: &[u8]) -> Owned {
     match *bytes {
         [] => crate::name!(c"").own(),
         [only] => characters()[usize::from(only)].own(),
@@ -157,7 +157,7 @@ pub extern "C" fn call_with_shortcut(
 }
 
 #[inline(always)]
-fn ascii<'a>(text: Object) -> Option<&'a [u8]> {
+pub(crate) fn ascii<'a>(text: Object) -> Option<&'a [u8]> {
     const SHORT: usize = 1024;
     (is_ascii(text) && len(text) <= SHORT).then(|| text.address().offset(STR_ASCII_DATA).slice(len(text)))
 }

@@ -72,7 +72,7 @@ impl Builder<'_> {
         self.guard_equals(instruction, frame.instruction().0 as i64, Reason::Type);
         let exposed = self.load_word(object, GENERATOR_FRAME + FRAME_OBJECT, Memory::SLOW);
         self.guard_equals(exposed, 0, Reason::Type);
-        self.guard_generator_frame(object, &code, frame.height());
+        self.guard_generator_frame(object, &code, code.bytecode.pc_at(frame.unit()), frame.height());
         for &(other, _) in taken.iter() {
             let is_same = self.same(object, other);
             self.guard(is_same, false, Reason::Type);

@@ -2,6 +2,7 @@
 
 use backedge_runtime::class::Attribute;
 use backedge_runtime::layout::*;
+use backedge_runtime::members::Access;
 use backedge_runtime::{Object, Type, arrays, name, plain, records, types};
 
 use super::Builder;
@@ -177,15 +178,17 @@ impl Builder<'_> {
         Some(())
     }
 
-    fn give_method(&mut self, count: usize, (method, receiver): Method) -> Option<()> {
+    pub(super) fn give_method(&mut self, count: usize, (method, receiver): Method) -> Option<()> {
         self.discard(count);
         self.push(method);
         self.give(0, receiver)
     }
 
     pub(super) fn load_method(&mut self, name: Object) -> Option<()> {
-        let method = self.look_up(name)?;
-        self.give_method(1, method)
+        self.load_member_method(name, Access::Read, 1).or_else(|| {
+            let method = self.look_up(name)?;
+            self.give_method(1, method)
+        })
     }
 
     pub(super) fn load_special(&mut self, name: Object) -> Option<()> {
@@ -199,7 +202,11 @@ impl Builder<'_> {
 
     pub(super) fn load_super_method(&mut self, name: Object) -> Option<()> {
         self.class_operand(2).filter(|&class| class == types::super_())?;
-        let (after, class) = (self.class_operand(1)?, self.class(0)?);
+        let after = self.class_operand(1)?;
+        if let Some(()) = self.load_member_method(name, Access::After(after), 3) {
+            return Some(());
+        }
+        let class = self.class(0)?;
         if class.is_metatype() {
             let class = self.class_operand(0).filter(|class| class.is_subtype(after))?;
             let found = class.lookup_after(after, name).filter(|found| found.ty() == types::builtin())?;

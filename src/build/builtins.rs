@@ -1,7 +1,7 @@
 //! Built-in functions that need no call, or no true frame.
 
 use backedge_runtime::layout::BUILTIN_SELF;
-use backedge_runtime::{Type, heap, name, numbers, plain, sums, text, types};
+use backedge_runtime::{Type, abstract_classes, formats, heap, name, numbers, plain, sums, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
@@ -9,7 +9,7 @@ use super::numbers::is_integer;
 use super::text::CODE_POINTS;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Binary, Comparison};
-use crate::code::{Detail, Link};
+use crate::code::{Detail, Link, Seen};
 use crate::ir::{Callee, FloatOp, Memory, Op, Reason, Value};
 
 impl Builder<'_> {
@@ -117,6 +117,17 @@ impl Builder<'_> {
                 self.new_tuple(&parts)
             }
             ("round", 1) => self.rounded(Some(FloatOp::Nearest))?,
+            ("round", 2) if self.is_class(1, types::float()) && self.site().distrust.get() == 0 => {
+                let args = [self.float(1)?, self.int(0)?.raw];
+                let raw = self.call(helper!(formats::round, Float).reading(Memory::NONE), &args);
+                let has_failed = self.emit(Op::FloatCompare(Comparison::NotEqual), &[raw, raw]);
+                self.guard(has_failed, false, Reason::Value);
+                self.new_float(raw)
+            }
+            ("pow", 2) if self.site().raised.get() == 0 => {
+                let classes = [self.class(1)?, self.class(0)?];
+                self.arithmetic(Binary::Power, classes)?
+            }
             ("pow", 3) if !self.often_fails() && (0..3).all(|depth| self.is_class(depth, types::int())) => {
                 let (base, exponent, modulus) = (self.int(2)?, self.int(1)?, self.int(0)?);
                 let (exponent, modulus) = (
@@ -130,7 +141,7 @@ impl Builder<'_> {
                 self.new_int(Int { raw, range: Range(0, modulus.range.1 - 1) })
             }
             ("isinstance", 2) => {
-                let Some(class) = self.class(1) else {
+                let Some(class) = (!self.has_abstract_class()).then(|| self.class(1)).flatten() else {
                     return self.ask(helper!(plain::is_instance, Word), 2).map(Val::Bool);
                 };
                 let answer = (!self.is_approximate(1)).then(|| self.is_subclass(class, 0))??;
@@ -150,6 +161,15 @@ impl Builder<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// Whether the class on top of the stack, or one in a tuple there, has been one of `ABCMeta`.
+    fn has_abstract_class(&mut self) -> bool {
+        let val = self.peek(0);
+        let items = self.items_of(val).unwrap_or_else(|| [val].into_iter().collect());
+        let seen = self.observed(0).unwrap_or_default().cases;
+        let known = items.into_iter().filter_map(|item| item.constant()?.as_type());
+        known.chain(seen.iter().filter_map(Seen::as_class)).any(abstract_classes::is_abstract)
     }
 
     /// Whether the operand is a virtual iterator, whose real class could be another.

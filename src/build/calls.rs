@@ -36,6 +36,8 @@ pub struct Invocation {
     pub function: Val,
     pub code: Rc<Code>,
     pub locals: Vec<Val>,
+    /// The instance that an `__init__` is called for.
+    pub instance: Option<Val>,
     pub link: Link,
     /// How many entries the caller pops first.
     pub popped: usize,
@@ -117,6 +119,11 @@ impl Builder<'_> {
     /// Whether the entry above the callable is a first argument, and not null.
     fn has_receiver(&mut self) -> Option<bool> {
         let depth = self.operands - 2;
+        if let val @ Val::Number(number) = self.peek_nullable(depth)
+            && !number.is_sure()
+        {
+            self.object(val);
+        }
         let Val::Object(receiver, Known { nullable: true, .. }) = self.peek_nullable(depth) else {
             return Some(self.peek_nullable(depth) != Val::Null);
         };
@@ -288,7 +295,8 @@ impl Builder<'_> {
         if object.has_star_keywords() {
             locals.push(self.new_virtual(Kind::Keywords(other_names), types::dict(), &others));
         }
-        self.enter(Invocation { function, code: code.clone(), locals, link, popped })
+        let instance = given.first().copied().filter(|_| link == Link::Initialize);
+        self.enter(Invocation { function, code: code.clone(), locals, instance, link, popped })
     }
 
     /// The default that is this far from the end.

@@ -91,7 +91,7 @@ impl Builder<'_> {
         self.number(raw, (passed == Passed::Int).then_some(Range::SIGNED), Boxed::Unsure { object, leaf: false })
     }
 
-    /// The object or marker to hand over for `val`, and the word that goes with it. A number that
+    /// The object or marker to hand over for `val`, and its word if it is passed as a number. One that
     /// `is_shared` gets its box now, so that both sides have the same one.
     fn hand_over(&mut self, val: Val, passed: Passed, is_shared: bool) -> (Value, Option<Value>) {
         let fits = |number: Number| match number.range {
@@ -107,7 +107,7 @@ impl Builder<'_> {
                 };
                 (object, Some(number.raw))
             }
-            _ => (self.object(val), width(passed).map(|_| self.common.zero)),
+            _ => (self.object(val), None),
         }
     }
 
@@ -144,7 +144,7 @@ impl Builder<'_> {
         self.write_back_globals();
         let (val, passed) = (self.pop(), self.start.code.convention().result);
         let (object, raw) = self.hand_over(val, passed, false);
-        if let Some(raw) = raw.filter(|&raw| raw != self.common.zero) {
+        if let Some(raw) = raw {
             let place = self.address(Address::of(&RETURNED));
             let width = if self.out.graph.rep(raw) == Rep::Float { Width::Float(8) } else { Width::WORD };
             self.emit(Op::Store(Place { offset: 0, memory: Memory::SCRATCH }, width), &[place, raw]);
@@ -192,7 +192,7 @@ impl Builder<'_> {
                     > 1;
             self.state.top_mut().slots.extend(popped);
             let (object, raw) = self.hand_over(val, passed, is_shared);
-            args.extend([object].into_iter().chain(raw));
+            args.extend([object].into_iter().chain(width(passed).map(|_| raw.unwrap_or(self.common.zero))));
         }
         let callee = Callee::new("a function with no frame", 0, Rep::Object)
             .with_array(args.len())

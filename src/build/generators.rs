@@ -10,7 +10,7 @@ use backedge_runtime::types;
 use super::Builder;
 use super::inlining::stop_iteration;
 use super::state::{At, Frame, Slot};
-use super::value::{Int, Known, Range, Val};
+use super::value::{Int, Known, Range, Val, Virtual};
 use crate::bytecode::{ITERATOR_SLOTS, Op as Bytecode, Pc};
 use crate::code::{Code, Link};
 use crate::codegen::{DELEGATED, YIELDED};
@@ -42,8 +42,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn return_generator(&mut self) -> Option<()> {
-        let (kind, top) = (self.suspended(GENERATOR_CREATED), self.state.top_mut());
-        let fields: Vec<Val> = [top.owner].into_iter().chain(top.slots.iter().filter_map(|slot| slot.val())).collect();
+        let (kind, code) = (self.suspended(GENERATOR_CREATED), self.constant(self.current.0.object.0, false));
+        let (origin, top) = (self.new_tuple(&[self.state.top().owner, code]), self.state.top());
+        let fields: Vec<Val> = [origin].into_iter().chain(top.slots.iter().filter_map(|slot| slot.val())).collect();
         let generator = self.new_virtual(kind, types::generator(), &fields);
         self.push(generator);
         self.return_value()
@@ -118,7 +119,7 @@ impl Builder<'_> {
         self.rely_on_code(code);
         self.assume_case(generator, address(place).0, can_resume, is_last, Reason::Callee);
         let height = code.site(*pc).height.get()? as usize;
-        self.guard_generator_frame(generator, code, height);
+        self.guard_generator_frame(generator, code, *pc, height);
         self.guard_recursion();
         self.enter_generator(
             Val::Object(generator, Known::of(types::generator())),
@@ -128,8 +129,13 @@ impl Builder<'_> {
         )
     }
 
-    /// Exits unless a real generator of this code has its namespaces, and objects in all its slots.
-    pub(super) fn guard_generator_frame(&mut self, generator: Value, code: &Code, height: usize) {
+    /// Exits unless a real generator, which is at `pc` of this code, has its namespaces and objects in all
+    /// its slots, and is handling no exception.
+    pub(super) fn guard_generator_frame(&mut self, generator: Value, code: &Code, pc: Pc, height: usize) {
+        if code.bytecode.is_protected(pc) {
+            let handled = self.load_word(generator, GENERATOR_EXCEPTION + HANDLED_VALUE, Memory::SLOW);
+            self.guard_equals(handled, 0, Reason::Value);
+        }
         for (offset, namespace) in [(FRAME_GLOBALS, &code.globals), (FRAME_BUILTINS, &code.builtins)] {
             let dict = self.load_word(generator, GENERATOR_FRAME + offset, Memory::NONE);
             self.guard_equals(dict, namespace.dict.address().0 as i64, Reason::Callee);
@@ -186,27 +192,56 @@ impl Builder<'_> {
             self.leave(Reason::Raised);
             return None;
         }
-        match self.state.top().owner {
-            Val::Virtual(id) => self.state.virtuals[id].kind = self.suspended(GENERATOR_CLEARED),
+        let function = match self.state.top().owner {
+            Val::Virtual(id) => self.clear_virtual_generator(id),
             _ => self.clear_real_generator(depth),
-        }
+        };
         let returned = self.pop();
         self.pop_frame();
+        self.let_go(function);
         self.exhausted(returned)
     }
 
-    fn clear_real_generator(&mut self, depth: usize) {
+    /// Marks the innermost frame's generator as finished, and gives the function that it lets go of.
+    fn clear_virtual_generator(&mut self, id: usize) -> Val {
+        self.state.virtuals[id].kind = self.suspended(GENERATOR_CLEARED);
+        let (first, generator) = (self.state.virtuals[id].fields[0], Val::Virtual(id));
+        let Some(origin) = self.fields_of(first, &Kind::Tuple) else {
+            let shell = self.object(first);
+            return self.take_function(shell);
+        };
+        let is_in_variable = |frame: &Frame| {
+            let mut locals = frame.slots[..frame.locals()].iter().filter_map(|slot| slot.val());
+            !frame.code.is_hidden() && locals.any(|val| self.state.contains(val, &mut |part| part == generator))
+        };
+        // It needs a function only for its name, if it is ever made.
+        if let Some(Virtual { kind, class, fields, .. }) = self.as_virtual(origin[0]).cloned() {
+            let bare = self.new_virtual(kind, class, &[fields[0], Val::Null, Val::Null]);
+            self.state.virtuals[id].fields[0] = self.new_tuple(&[bare, origin[1]]);
+        } else if origin[0].constant().is_none() && self.state.frames.iter().any(is_in_variable) {
+            self.object(generator);
+            self.state.pending.stored.clear();
+        }
+        origin[0]
+    }
+
+    fn take_function(&mut self, generator: Value) -> Val {
+        let place = Place { offset: GENERATOR_FRAME + FRAME_FUNCTION, memory: Memory::RESUMPTION };
+        let function =
+            self.emit(Op::Exchange(place, Cell { tagged: true, nullable: true }), &[generator, self.common.unbound]);
+        Val::Object(function, Known::ANYTHING)
+    }
+
+    fn clear_real_generator(&mut self, depth: usize) -> Val {
         self.guard_not_exposed(depth);
         let generator: Value = self.frame_base(depth).0;
         self.take_stack(depth, 0);
         (0..self.state.top().locals()).for_each(|index| _ = self.take(At::Frame(depth, index), true));
-        let place = Place { offset: GENERATOR_FRAME + FRAME_FUNCTION, memory: Memory::RESUMPTION };
-        let function =
-            self.emit(Op::Exchange(place, Cell { tagged: true, nullable: true }), &[generator, self.common.unbound]);
-        self.let_go(Val::Object(function, Known::ANYTHING));
+        let function = self.take_function(generator);
         self.call(
             helper!(frame::clear_generator, Nothing).writing(Memory::GENERATORS | Memory::RESUMPTION),
             &[generator],
         );
+        function
     }
 }

@@ -29,8 +29,13 @@ impl Builder<'_> {
         let built = match op {
             Bytecode::Operation(operation) => self.generic_operation(operation),
             Bytecode::Call { count, keywords } => {
-                let helper =
-                    if keywords { helper!(ops::call_with_keywords, Object) } else { helper!(ops::call, Object) };
+                let helper = if keywords {
+                    helper!(ops::call_with_keywords, Object)
+                } else if self.observed(count as usize + 1).is_some_and(|observed| observed.has(types::function())) {
+                    helper!(crate::interp::call_any, Object)
+                } else {
+                    helper!(ops::call, Object)
+                };
                 self.generic_call(helper, count as usize + 2 + usize::from(keywords), count as usize, "a call")
             }
             Bytecode::CallUnpacked

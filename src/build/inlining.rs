@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use backedge_runtime::layout::{FUNCTION_CLOSURE, THREAD_RECURSION_LEFT};
-use backedge_runtime::{Object, Type, api, ops, records, types};
+use backedge_runtime::{Object, Type, api, hooks, ops, records, types};
 
 use super::calls::Invocation;
 use super::state::{At, Frame, Slot};
@@ -74,6 +74,16 @@ impl Builder<'_> {
         let needed = self.word(MAX_INLINING_DEPTH as i64 + 2);
         let has_room = self.compare_words(Condition::Signed(Comparison::GreaterOrEqual), room, needed);
         self.guard(has_room, true, Reason::Recursion);
+        if !self.is_frameless() {
+            self.guard_evaluator();
+        }
+    }
+
+    /// Exits if some extension wants to evaluate each frame.
+    fn guard_evaluator(&mut self) {
+        let place = self.address(hooks::evaluator_place());
+        let evaluator = self.load_word(place, 0, Memory::SLOW);
+        self.guard_equals(evaluator, 0, Reason::Interrupted);
     }
 
     /// Whether a copy of a function would cost more to compile than it could gain over a call with no frame.
@@ -98,9 +108,7 @@ impl Builder<'_> {
         self.guard_recursion();
         self.credit(CALL_COST);
         self.discard(call.popped);
-        if call.link == Link::Initialize {
-            self.push(call.locals[0]);
-        }
+        call.instance.into_iter().for_each(|instance| self.push(instance));
         let mut slots: Vec<Slot> = call.locals.into_iter().map(|val| Slot::Dirty(self.current_form(val))).collect();
         slots.resize(call.code.object.locals(), Slot::Dirty(Val::Null));
         self.state.frames.push(Frame::new(&call.code, 0, call.link, self.current_form(call.function), slots));
@@ -114,6 +122,7 @@ impl Builder<'_> {
         if self.may_call_frameless(&call.code) {
             return self.call_frameless(call);
         }
+        self.guard_evaluator();
         self.make_frames_true("a call of a function that is not inlined")?;
         // From CPython, native code would be dear to reach; and from here, CPython is.
         let is_native = call.code.has_native_entry.get() || call.code.has_native_loop.get();
@@ -274,7 +283,7 @@ impl Builder<'_> {
                 self.give(0, result)
             }
             (Link::Operator, ..) => self.give(2, result),
-            (Link::Iterator, ..) => self.give(1, result),
+            (Link::Iterator | Link::Descriptor, ..) => self.give(1, result),
             _ => self.give(0, result),
         }
     }

@@ -306,7 +306,9 @@ impl Builder<'_> {
 
     /// `left % modulus`, for a constant modulus of 2^64.
     pub(super) fn truncate(&mut self, left: Val) -> Option<Val> {
-        let raw = self.low_word(left)?;
+        // The same bits now mean another number, so what is learnt of one must not be taken for the other.
+        let low = self.low_word(left)?;
+        let raw = self.int_op_with(IntOp::And, low, -1);
         Some(self.new_int(Int { raw, range: Range::UNSIGNED }))
     }
 

@@ -167,9 +167,12 @@ impl Join<'_> {
             (Boxed::Yes(_), Boxed::Yes(_)) => Boxed::Yes(any()),
             _ => Boxed::Maybe(any()),
         };
-        // Only numbers that have no box yet need to be known as one.
-        let id = self
-            .id((boxed == Boxed::No && !range.is_some_and(|range| range.within(Range::SMALL))).then_some([a.id, b.id]));
+        // Only numbers that may have no box yet need to be known as one.
+        let id = self.id(match boxed {
+            Boxed::No if !range.is_some_and(|range| range.within(Range::SMALL)) => Some([a.id, b.id]),
+            Boxed::Maybe(_) => Some([a.id, !b.id - 1]),
+            _ => None,
+        });
         Some(Number { raw: any(), id, range, boxed })
     }
 

@@ -38,6 +38,7 @@ mod instructions;
 mod ints;
 mod iterators;
 mod join;
+mod members;
 mod merge;
 mod methods;
 mod numbers;
@@ -104,6 +105,15 @@ pub struct Built {
     /// The time that CPython takes for the runs in the profile, in instructions, and how much of it is saved.
     pub work: i64,
     pub saving: i64,
+}
+
+impl Built {
+    /// The share of CPython's instructions that these graphs save.
+    pub fn yield_of(graphs: &[&Self]) -> f32 {
+        let (saving, work) =
+            graphs.iter().fold((0, 0), |(saving, work), built| (saving + built.saving, work + built.work));
+        saving as f32 / work.max(1) as f32
+    }
 }
 
 /// Names an instruction for the length of one compilation.

@@ -14,6 +14,14 @@ use crate::ir::{Callee, Consumes, Kind, Memory, Value};
 impl Builder<'_> {
     pub(super) fn operation(&mut self, operation: Operation) -> Option<()> {
         use Operation::*;
+        let of_many = match operation {
+            LoadAttribute(name) => self.load_member(name),
+            StoreAttribute(name) => self.store_member(name),
+            _ => None,
+        };
+        if of_many.is_some() {
+            return of_many;
+        }
         if let Some(receiver) = Special::receiver(operation).map(|index| self.operands - 1 - index)
             && let Some(class) = self.class(receiver)
             && let Some(special) = Special::of(operation, class, || self.class(0))
@@ -73,6 +81,7 @@ impl Builder<'_> {
             BuildString(_) => self.attempt_operation(operation, Known::of(types::str())),
             Format if self.is_class(0, types::str()) => self.done(0),
             Format | Convert(_) if let Some(digits) = self.digits() => self.give(1, digits),
+            FormatWithSpec if let Some(text) = self.format_simply() => self.give(2, text),
             Format | FormatWithSpec | Convert(_) if self.are_leaves((0..self.operands).collect()) => {
                 self.attempt_operation(operation, Known::of(types::str()))
             }

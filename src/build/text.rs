@@ -1,15 +1,16 @@
 //! Strs. One of a single character is kept as its code point.
 
+use backedge_runtime::formats::Specification;
 use backedge_runtime::layout::{
     STR_ASCII_BIT, STR_ASCII_DATA, STR_COMPACT_DATA, STR_INTERNED_BITS, STR_KIND_SHIFT, STR_STATE,
 };
-use backedge_runtime::{Object, ops, text, types};
+use backedge_runtime::{Object, numbers, ops, text, types};
 
 use super::Builder;
 use super::state::Slot;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode, Operation};
-use crate::ir::{Consumes, IntOp, Kind, Memory, Reason, Value, Width};
+use crate::ir::{Consumes, IntOp, Kind, Memory, Op, Reason, Value, Width};
 
 pub const CODE_POINTS: Range = Range(0, 0x10ffff);
 
@@ -45,6 +46,21 @@ impl Builder<'_> {
     pub(super) fn digits(&mut self) -> Option<Val> {
         let int = self.is_class(0, types::int()).then(|| self.int(0))??;
         Some(Val::Object(self.call(helper!(text::of_int, Object), &[int.raw]), Known::of(types::str())))
+    }
+
+    /// Formats a number or a str under the top of the stack, which is one of the simple specifications.
+    pub(super) fn format_simply(&mut self) -> Option<Val> {
+        let source = self.peek(0).constant().filter(|source| source.ty() == types::str())?;
+        let specification = Specification::parse(&source.text()).filter(|_| self.site().distrust.get() == 0)?;
+        let sample = match self.class(1)? {
+            class if class == types::float() => numbers::box_float(0),
+            class if class == types::int() => numbers::box_int(0, 0),
+            class => (class == types::str()).then(|| source.own())?,
+        };
+        specification.format(*sample)?;
+        let args = [self.keep(specification), self.object_at(1)];
+        let text = self.checked(Op::Call(helper!(Specification::format, Object)), &args, Reason::Value);
+        Some(Val::Object(text, Known::of(types::str())))
     }
 
     /// The code point of a str that is known to be one character.

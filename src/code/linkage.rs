@@ -32,12 +32,15 @@ pub struct Linkage {
     pub unit: RefCell<Weak<Unit>>,
     /// Whether the function has been found to need a frame.
     pub needs_frame: Cell<bool>,
+    /// Whether machine code is being made for it.
+    pub is_promised: Cell<bool>,
     convention: OnceCell<Convention>,
 }
 
 impl Linkage {
+    /// Whether there is machine code, or will be before that of any region which is built now.
     pub fn is_open(&self) -> bool {
-        self.entry.get() != 0
+        self.entry.get() != 0 || self.is_promised.get()
     }
 
     pub fn open(&self, entry: Address, unit: Weak<Unit>) {

@@ -139,6 +139,8 @@ pub struct Code {
     /// How often it has been started or resumed without native code, and whether it has had any for that.
     pub calls: Rc<Heat>,
     pub has_native_entry: Cell<bool>,
+    /// Whether that is still being made.
+    pub awaits_entry: Cell<bool>,
     /// How often the interpreter has resumed its generators.
     pub resumptions: Cell<u32>,
     /// How many of its generators the interpreter is running now, and the most that it has at once.
@@ -187,6 +189,7 @@ impl Code {
             resumptions: Cell::new(0),
             nesting: Cell::new((0, 0)),
             has_native_entry: Cell::new(false),
+            awaits_entry: Cell::new(false),
             has_native_loop: Cell::new(false),
             has_long_loop: Cell::new(false),
             is_unprofitable: Cell::new(false),

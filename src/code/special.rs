@@ -32,13 +32,15 @@ pub enum Link {
     Unequal,
     /// The callee is a `__new__`. The operands are still there, in case the result needs an `__init__`.
     Construct,
+    /// The callee is a `__get__`. The instance is still there, for an AttributeError to name.
+    Descriptor,
     /// The result takes the place of the operand, and the instruction runs again.
     Again,
 }
 
 impl Link {
     pub fn keeps_operands(self) -> bool {
-        matches!(self, Self::Operator | Self::Unequal | Self::Iterator | Self::Construct)
+        matches!(self, Self::Operator | Self::Unequal | Self::Iterator | Self::Construct | Self::Descriptor)
     }
 
     /// Whether CPython holds the operands until the callee returns, although they are gone here.
@@ -158,7 +160,7 @@ impl Special {
                 Attribute::Descriptor(descriptor, function) => {
                     return Some(Self {
                         function,
-                        link: Link::Call,
+                        link: Link::Descriptor,
                         arguments: &[0],
                         descriptor: Some((descriptor, class)),
                     });

@@ -18,6 +18,7 @@ use crate::Stage;
 static CODE_BYTES: Global<Cell<usize>> = Global::new(Cell::new(0));
 
 /// Machine code, in pages of its own that are never writable and executable at once.
+#[derive(Default)]
 pub struct Executable {
     module: Option<JITModule>,
     pub entry: Address,
@@ -77,43 +78,67 @@ pub fn words(count: usize, returns: bool) -> Signature {
     }
 }
 
-/// Compiles the function that `build` describes.
-pub fn assemble(
-    signature: Signature,
-    dump: Option<Stage>,
-    build: impl FnOnce(&mut FunctionBuilder),
-) -> Result<(Executable, Option<String>), String> {
-    // Cranelift is faster with the buffers of its last run. A panic leaves none behind.
-    static SPARE: Global<RefCell<Option<(Context, FunctionBuilderContext)>>> = Global::new(RefCell::new(None));
-    let (mut context, mut variables) = SPARE.take().unwrap_or_else(|| (Context::new(), FunctionBuilderContext::new()));
-    let isa = isa()?;
-    context.func.signature = signature;
-    let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
-    build(&mut builder);
-    builder.seal_all_blocks();
-    builder.finalize(isa.frontend_config());
-    let text = (dump == Some(Stage::Clif)).then(|| context.func.display().to_string());
-    context.set_disasm(dump == Some(Stage::Asm));
+/// Cranelift is faster with the buffers of an earlier run.
+static SPARE: Global<RefCell<Option<Box<Context>>>> = Global::new(RefCell::new(None));
 
-    let module = JITModule::new(JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names()));
-    let mut executable = Executable { module: None, entry: Address::NULL, size: 0 };
-    let module = executable.module.insert(module);
-    let describe = |error| format!("{error:?}");
-    let id = module.declare_anonymous_function(&context.func.signature).map_err(describe)?;
-    context.compile(&*isa, &mut Default::default()).map_err(|error| format!("{:?}", error.inner))?;
-    let code = context.compiled_code().ok_or("Cranelift has made no code")?;
-    let padding = placement::padding(code);
-    let bytes = [&[0; placement::LINE as usize][..padding as usize], code.code_buffer()].concat();
-    let moved = |at| ModuleReloc::from_mach_reloc(at, &context.func, id);
-    let relocations: Vec<ModuleReloc> =
-        code.buffer.relocs().iter().map(moved).map(|at| ModuleReloc { offset: at.offset + padding, ..at }).collect();
-    module.define_function_bytes(id, placement::LINE.into(), &bytes, &relocations).map_err(describe)?;
-    module.finalize_definitions().map_err(describe)?;
-    executable.entry = Address(module.get_finalized_function(id).expose_provenance() + padding as usize);
-    executable.size = code.code_buffer().len();
-    let text = text.or_else(|| code.vcode.clone());
-    CODE_BYTES.set(CODE_BYTES.get() + executable.size);
-    context.clear();
-    SPARE.replace(Some((context, variables)));
-    Ok((executable, text))
+/// A function on its way from Cranelift's IR to machine code.
+pub struct Function {
+    context: Box<Context>,
+    isa: OwnedTargetIsa,
+    dump: Option<String>,
+}
+
+impl Function {
+    /// The function that `build` describes.
+    pub fn new(
+        signature: Signature,
+        dump: Option<Stage>,
+        build: impl FnOnce(&mut FunctionBuilder),
+    ) -> Result<Self, String> {
+        let (mut context, isa) = (SPARE.take().unwrap_or_else(|| Box::new(Context::new())), isa()?);
+        context.func.signature = signature;
+        let mut variables = FunctionBuilderContext::new();
+        let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
+        build(&mut builder);
+        builder.seal_all_blocks();
+        builder.finalize(isa.frontend_config());
+        context.set_disasm(dump == Some(Stage::Asm));
+        Ok(Self { dump: (dump == Some(Stage::Clif)).then(|| context.func.display().to_string()), context, isa })
+    }
+
+    /// The slow step, which any thread can take.
+    pub fn compile(mut self) -> Result<Self, String> {
+        self.context.compile(&*self.isa, &mut Default::default()).map_err(|error| format!("{:?}", error.inner))?;
+        Ok(self)
+    }
+
+    /// Puts compiled code in executable memory. Also gives the text of the stage that was asked for.
+    pub fn load(self) -> Result<(Executable, Option<String>), String> {
+        let Self { mut context, isa, dump } = self;
+        let module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
+        let mut executable = Executable::default();
+        let module = executable.module.insert(module);
+        let describe = |error| format!("{error:?}");
+        let id = module.declare_anonymous_function(&context.func.signature).map_err(describe)?;
+        let code = context.compiled_code().ok_or("Cranelift has made no code")?;
+        let padding = placement::padding(code);
+        let bytes = [&[0; placement::LINE as usize][..padding as usize], code.code_buffer()].concat();
+        let moved = |at| ModuleReloc::from_mach_reloc(at, &context.func, id);
+        let relocations: Vec<ModuleReloc> = code
+            .buffer
+            .relocs()
+            .iter()
+            .map(moved)
+            .map(|at| ModuleReloc { offset: at.offset + padding, ..at })
+            .collect();
+        module.define_function_bytes(id, placement::LINE.into(), &bytes, &relocations).map_err(describe)?;
+        module.finalize_definitions().map_err(describe)?;
+        executable.entry = Address(module.get_finalized_function(id).expose_provenance() + padding as usize);
+        executable.size = code.code_buffer().len();
+        let text = dump.or_else(|| code.vcode.clone());
+        CODE_BYTES.set(CODE_BYTES.get() + executable.size);
+        context.clear();
+        SPARE.replace(Some(context));
+        Ok((executable, text))
+    }
 }

@@ -12,7 +12,7 @@ use backedge_runtime::Address;
 
 use crate::Stage;
 use crate::ir::{ExitId, Graph};
-pub use machine::Executable;
+pub use machine::{Executable, Function};
 
 /// The low bit of a region's result is set if the rest is the index of an exit.
 pub const EXITED: usize = 1;
@@ -48,18 +48,11 @@ pub struct Options {
     pub dump: Option<Stage>,
 }
 
-pub struct Compiled {
-    pub executable: Executable,
-    /// In the order of the indices that the code returns.
-    pub exits: Vec<(ExitId, Handover)>,
-    pub dump: Option<String>,
-}
-
-pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled, String> {
-    let mut exits = Vec::new();
-    let stubs = stubs::get()?;
-    let (executable, dump) = machine::assemble(lower::signature(), options.dump, |builder| {
+/// Gives the function to compile, and its exits in the order of the indices that it returns.
+pub fn lower(graph: &Graph, options: &Options) -> Result<(Function, Vec<(ExitId, Handover)>), String> {
+    let (mut exits, stubs) = (Vec::new(), stubs::get()?);
+    let function = Function::new(lower::signature(), options.dump, |builder| {
         exits = lower::lower(graph, options, stubs, builder)
     })?;
-    Ok(Compiled { executable, exits, dump })
+    Ok((function, exits))
 }

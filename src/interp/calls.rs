@@ -45,7 +45,7 @@ impl Finished {
 /// RecursionError.
 #[inline(always)]
 pub(super) fn has_room(thread: Thread) -> bool {
-    thread.recursion_left() > 0 && thread.has_c_stack()
+    thread.recursion_left() > 0 && thread.has_c_stack() && !backedge_runtime::hooks::has_other_evaluator()
 }
 
 /// Takes down an unlinked frame that has returned a value, or has yielded it and is perhaps delegating.
@@ -99,12 +99,13 @@ impl Activation<'_> {
         self.finish(if self.prepare().is_some() { Region::at_start(self, body) } else { Flow::Raising(body - 1) })
     }
 
-    /// Does what comes before the body of a function.
-    pub(super) fn prepare(self) -> Option<()> {
+    /// Does what comes before the body of a function, and says whether other code may have run meanwhile.
+    pub(super) fn prepare(self) -> Option<bool> {
         let body = self.code.bytecode.body;
         let ready = (0..body - 1).try_for_each(|pc| set_up(self.frame, self.code.bytecode[pc].op));
         self.frame.set_unit(self.code.bytecode[body - 1].unit);
-        ready.and_then(|()| self.thread.handle_pending())
+        ready?;
+        if self.thread.has_requests() { self.thread.handle_pending().map(|()| true) } else { Some(false) }
     }
 
     /// Runs a frame that backedge pushed or resumed from `flow` to its end, and takes it down.
@@ -172,6 +173,11 @@ impl Activation<'_> {
     pub fn deliver(self, pc: Pc, link: Link, finished: Finished) -> Flow {
         let op = self.code.bytecode[pc].op;
         let complete = |finished: Finished| {
+            if let (Link::Descriptor, Op::Operation(Operation::LoadAttribute(name)), Finished::Raised) =
+                (link, op, &finished)
+            {
+                ops::name_missing_attribute(self.peek(0), name);
+            }
             let result = finished.value()?;
             let result = match (link, op) {
                 (Link::Statement, _) => return Some(Flow::At(pc + 1)),
@@ -189,6 +195,10 @@ impl Activation<'_> {
                     let entries = op.operands();
                     ops::initialize(*result, Type(self.peek(entries - 1)), || self.packed_arguments(op))?;
                     self.discard(entries);
+                    result
+                }
+                (Link::Descriptor, _) => {
+                    self.discard(1);
                     result
                 }
                 (Link::Iterator, _) => ops::check_iterator(*self.pop(), result)?,

@@ -18,7 +18,7 @@ use crate::bytecode::{Loop, Op, Operation, Pc, Test};
 use crate::code::{Code, Site, Special};
 use crate::tiering::{self, Region};
 pub use calls::Finished;
-pub use native::{call_bound, step_generator};
+pub use native::{call_any, call_bound, step_generator};
 
 type Operands = SmallVec<[Option<Object>; 8]>;
 
@@ -230,7 +230,7 @@ impl Activation<'_> {
             Op::ReturnGenerator => {
                 let take = |index| frame.replace(index, Slot::NULL).into_owned().into();
                 let slots = (0..frame.height()).map(take);
-                let generator = Generator::empty(frame.function().own());
+                let generator = Generator::empty(frame.function().own(), frame.code());
                 Generator(*generator).fill(self.code.bytecode[pc].unit + 1, GENERATOR_CREATED, slots);
                 return Some(Flow::Done(Outcome::Return(generator)));
             }

@@ -1,5 +1,6 @@
 //! Calls of Python functions, and steps of generators, that native code has not inlined.
 
+use backedge_runtime::code::{self, CodeObject};
 use backedge_runtime::frame::Generator;
 use backedge_runtime::layout::GENERATOR_DELEGATING;
 use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, ops, types};
@@ -12,7 +13,11 @@ use crate::tiering::{Exit, Region, Unit, may_run, unit_for};
 
 /// Calls the function `operands[0]`, whose first `count` locals follow it. Takes over all those references.
 pub extern "C" fn call_bound(operands: Args, count: usize, thread: Thread) -> Raises {
-    let frame = Frame::push_bound(thread, operands.at(0).adopt(), operands.skip(1).take(count))?;
+    start(thread, Frame::push_bound(thread, operands.at(0).adopt(), operands.skip(1).take(count))?)
+}
+
+#[inline(always)]
+fn start(thread: Thread, frame: Frame) -> Raises {
     let Some(unit) = unit_for(thread, frame).filter(|_| has_room(thread)) else { return start_slowly(thread, frame) };
     frame.link(thread);
     if (unit.pc > 1 || thread.has_requests())
@@ -21,6 +26,22 @@ pub extern "C" fn call_bound(operands: Args, count: usize, thread: Thread) -> Ra
         return finished.value();
     }
     run(thread, frame, &unit).value()
+}
+
+/// As `ops::call`, but a function whose parameters the arguments just fill runs in the best tier that it has.
+pub extern "C" fn call_any(operands: Args, count: usize) -> Raises {
+    let (function, bound, thread) = (operands.at(0), usize::from(operands.optional(1).is_some()), Thread::current());
+    let arguments = operands.skip(2 - bound).take(count + bound);
+    let fits = |code: CodeObject| {
+        [code.positional(), code.parameters()] == [arguments.len(); 2] && code.is_function() && !code.is_async()
+    };
+    if function.ty() != types::function()
+        || !(fits(CodeObject::of_function(function)) && code::is_called_normally(function) && has_room(thread))
+    {
+        return ops::call(operands, count);
+    }
+    arguments.iter().for_each(|argument| _ = argument.own().leak());
+    start(thread, Frame::push_bound(thread, function.own(), arguments)?)
 }
 
 #[inline(never)]
@@ -34,9 +55,9 @@ fn start_slowly(thread: Thread, frame: Frame) -> Raises {
 /// Gives the frame its cells and answers signals. Finishes it too, if it cannot go on in `unit`.
 #[inline(never)]
 fn prepare(thread: Thread, frame: Frame, unit: &Unit) -> Option<Finished> {
-    let (activation, runs_code) = (Activation { thread, frame, code: &unit.code }, thread.has_requests());
+    let activation = Activation { thread, frame, code: &unit.code };
     match activation.prepare() {
-        Some(()) => runs_code.then(|| activation.finish(Region::at_start(activation, unit.pc))),
+        Some(ran_code) => ran_code.then(|| activation.finish(Region::at_start(activation, unit.pc))),
         None => Some(activation.finish(Flow::Raising(unit.pc - 1))),
     }
 }

@@ -100,8 +100,8 @@ pub enum Kind {
     Instance(SmallVec<[i32; 6]>),
     /// The code, closure and defaults of a function with these globals.
     Function(Object),
-    /// The function, locals and stack. `code` indexes the region's table of code. One that `is_adopted` has,
-    /// instead of its function, the real generator, which is empty and marked as running meanwhile.
+    /// A tuple of the function and its code, then the locals and stack. `code` indexes the region's table of
+    /// code. One that `is_adopted` has, instead of that tuple, the real generator, which is empty and marked as running meanwhile.
     Generator {
         code: usize,
         unit: u32,

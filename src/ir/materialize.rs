@@ -87,6 +87,10 @@ impl Kind {
 
     /// An empty generator, from the first field of a virtual one.
     fn generator(&self, first: Owned) -> Owned {
-        if self.is_adopted() { first } else { Generator::empty(first) }
+        if self.is_adopted() {
+            first
+        } else {
+            Generator::empty(first.tuple_items()[0].own(), code::CodeObject(first.tuple_items()[1]))
+        }
     }
 }

@@ -9,7 +9,7 @@ use super::heat::Heat;
 use super::ledger::TOTALS;
 use super::payoff::{CPYTHON_TIME, TAKEOVER_TIME};
 use super::settings::{config, instructions, is_judging};
-use super::{Region, budget};
+use super::{Region, budget, pending};
 use crate::bytecode::Loop;
 use crate::code::Code;
 use crate::report::Kind;
@@ -60,6 +60,10 @@ impl Region {
     /// Counts a call of this code, and says whether backedge should run it and not leave it to CPython.
     #[inline]
     pub fn wants_calls(code: &Code) -> bool {
+        if code.awaits_entry.get() {
+            pending::install_ready();
+            return !code.awaits_entry.get() || code.has_native_loop.get();
+        }
         let calls = code.calls.runs.get();
         code.calls.add(1);
         if calls.is_multiple_of(4 * REVIEW_PERIOD) {

@@ -27,6 +27,8 @@ const LEVERAGE: u64 = 3;
 const SMALL_PROGRAM: u64 = 300;
 /// CPython runs an instruction this many times in the time that it takes to profile and compile it.
 pub const BREAK_EVEN: u64 = 20_000;
+/// Time on another processor counts this many times less.
+pub const BACKGROUND_DISCOUNT: u64 = 4;
 /// Each time that the debt grows by this much, twice as many runs are needed, up to a number that is sure to pay.
 const DOUBLING_DEBT: Nanoseconds = 4 * MILLISECOND;
 const MAX_DOUBLINGS: u64 = 6;
@@ -54,6 +56,11 @@ pub fn count_function() {
 /// Notes that this much of the compile time has gone into busy and promising code.
 pub fn invest(time: Nanoseconds) {
     INVESTED.set(INVESTED.get() + time);
+}
+
+/// Notes that the program has gone on during this much of the compile time.
+pub fn overlap(time: Nanoseconds) {
+    FORGIVEN.set(FORGIVEN.get() + time - time / BACKGROUND_DISCOUNT);
 }
 
 /// What the interpreter and the exits from native code have cost.

@@ -159,11 +159,17 @@ fn take_over(activation: Activation, region: &Region, run: impl FnOnce() -> Outc
     if !reserve::replenish() {
         return Reply::Continue;
     }
-    hand_back(activation, region.entered_from_cpython(activation.code, || activation.thread.outside_callback(run)))
+    let is_protected = activation.code.bytecode[region.pc].handler.is_some();
+    hand_back(
+        activation,
+        is_protected,
+        region.entered_from_cpython(activation.code, || activation.thread.outside_callback(run)),
+    )
 }
 
 /// Only CPython can end a frame that it started, so this puts it at an instruction that does.
-fn hand_back(activation: Activation, outcome: Outcome) -> Reply {
+/// `is_protected` if the place where it was taken over has a handler.
+fn hand_back(activation: Activation, is_protected: bool, outcome: Outcome) -> Reply {
     let (frame, bytecode) = (activation.frame, &activation.code.bytecode);
     // What is looked for is usually where the frame is, or near the end.
     let find = |test: &dyn Fn(Pc) -> bool| {
@@ -183,8 +189,11 @@ fn hand_back(activation: Activation, outcome: Outcome) -> Reply {
         }
         Outcome::Raise { traced } => {
             // CPython would look for a handler at the wrong place. Code that has any also has a way out past them all.
-            let Some(pc) = find(&|pc| matches!(bytecode[pc].op, Op::Reraise(0 | 1)) && bytecode[pc].handler.is_none())
-            else {
+            let way_out = |op| find(&|pc| bytecode[pc].op == op && bytecode[pc].handler.is_none());
+            let here = bytecode.pc_at(frame.unit());
+            // One that takes a position puts the frame back there.
+            let first = if bytecode[here].op == Op::Reraise(0) { Op::Reraise(0) } else { Op::Reraise(1) };
+            let Some(pc) = way_out(first).or_else(|| way_out(Op::Reraise(0))).filter(|_| traced || is_protected) else {
                 return Reply::Raise;
             };
             if !traced {

@@ -27,7 +27,7 @@ impl Earnings {
     /// For a graph that has had `visits` in the profile, which came in `starts` runs.
     pub fn new(built: &Built, visits: u32, starts: u32) -> Self {
         // Code among generic operations gains less than its instructions suggest.
-        let yield_ = (built.saving as f32 / built.work.max(1) as f32).max(0.0);
+        let yield_ = Built::yield_of(&[built]).max(0.0);
         let saving = (built.saving as f32 * yield_.powi(3)) as u64 * CPYTHON_TIME;
         let expected = (saving / u64::from(starts.max(1))).saturating_sub(ENTRY_TIME);
         let confirmed = Cell::new(expected.min(TIMED_SAVING / 10));

@@ -10,6 +10,7 @@ mod heat;
 mod ledger;
 mod naps;
 mod payoff;
+mod pending;
 mod rebuild;
 mod region;
 mod settings;

@@ -65,7 +65,7 @@ pub struct Appraisal {
 }
 
 impl Appraisal {
-    fn cost(self) -> Nanoseconds {
+    pub fn cost(self) -> Nanoseconds {
         OPERATION_TIME * self.operations as u64
     }
 

@@ -13,7 +13,7 @@ use super::ledger::{Ledger, MILLISECOND, Nanoseconds, TOTALS, since};
 use super::payoff::{Appraisal, CPYTHON_TIME, History, INSTRUCTION_TIME, TAKEOVER_TIME};
 use super::settings::{config, instructions, may_run};
 use super::unit::Unit;
-use super::{budget, direct, naps};
+use super::{budget, direct, naps, pending};
 use crate::Tier;
 use crate::build::Start;
 use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
@@ -57,6 +57,8 @@ pub struct Region {
     appraisal: Cell<Option<Appraisal>>,
     settled_entries: Cell<u64>,
     pub(super) compilations: Cell<u32>,
+    /// Whether its machine code is being made.
+    is_pending: Cell<bool>,
     pub(super) is_given_up: Cell<bool>,
     pub(super) admission: Admission,
     ledger: OnceCell<Rc<Ledger>>,
@@ -89,6 +91,10 @@ impl Region {
         code.site(pc).entry_region.get_or_init(|| {
             Self::new(code, pc, if code.object.is_generator() { Kind::Generator } else { Kind::Function })
         })
+    }
+
+    pub(super) fn at(code: &Rc<Code>, pc: Pc, is_loop: bool) -> &Self {
+        if is_loop { Self::of_loop(code, pc) } else { Self::of_entry(code, pc) }
     }
 
     pub(super) fn is_loop(&self) -> bool {
@@ -139,6 +145,11 @@ impl Region {
         if config.tier != Tier::Jit || !may_run(activation.thread) || activation.code.is_watched.get() {
             return Flow::At(self.pc);
         }
+        let was_pending = self.is_pending.get();
+        pending::install_ready();
+        if was_pending {
+            return if self.is_pending.get() { Flow::At(self.pc) } else { self.visit(activation) };
+        }
         if self.unit.borrow().is_some() {
             self.discard(activation.code);
         }
@@ -177,7 +188,7 @@ impl Region {
             return self.put_off(activation, history, appraisal);
         }
         match self.compile(activation, history) {
-            Ok(unit) => unit.run(activation, self.remaining(activation.frame)),
+            Ok(()) => self.visit(activation),
             Err(Refusal::NotYet(appraisal)) => self.put_off(activation, history, appraisal),
             Err(Refusal::Never(reason)) => {
                 self.give_up(activation.code, reason);
@@ -228,25 +239,46 @@ impl Region {
             .saturating_sub(back_edges.map(|(pc, _)| code.site(pc).count.get()).sum::<u32>() + 1)
     }
 
-    fn compile(&self, activation: Activation, history: History) -> Result<Rc<Unit>, Refusal> {
+    fn compile(&self, activation: Activation, history: History) -> Result<(), Refusal> {
         if history.compilations >= MAX_COMPILATIONS {
             return Err(format!("what it assumed kept changing, through {MAX_COMPILATIONS} compilations").into());
         }
         let (Activation { code, frame, .. }, started, is_loop) = (activation, Instant::now(), self.is_loop());
-        let units = compile(&Start { code, pc: self.pc, is_loop, frame: Some(frame) }, self, history);
+        let result = compile(&Start { code, pc: self.pc, is_loop, frame: Some(frame) }, self, history);
         TOTALS.compile_time.set(TOTALS.compile_time.get() + since(started));
         budget::review();
-        let units: Vec<Rc<Unit>> = units?.into_iter().map(Rc::new).collect();
-        if is_loop
+        if result.is_ok()
+            && is_loop
             && history.compilations == 0
             && history.visits / (self.earlier_runs(code) + 1) >= LONG_LOOP
             && !code.object.is_generator()
         {
             code.has_long_loop.set(true);
         }
-        self.install(&units[0]);
-        units[1..].iter().for_each(|unit| Self::of_entry(&unit.code, unit.pc).install(unit));
-        Ok(units[0].clone())
+        result
+    }
+
+    /// Notes that this unit will be its own. Regions that are built meanwhile count on that.
+    pub(super) fn await_unit(&self, unit: &Unit) {
+        let code = &unit.code;
+        self.is_pending.set(true);
+        code.linkage.is_promised.set(code.linkage.is_promised.get() || unit.is_frameless);
+        code.awaits_entry.set(code.awaits_entry.get() || self.kind == Kind::Function);
+        if self.is_loop() { &code.has_native_loop } else { &code.has_native_entry }.set(true);
+        [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::favour);
+    }
+
+    /// Takes the unit that it has waited for, or the reason why there is none.
+    pub(super) fn receive(&self, code: &Rc<Code>, unit: Result<Rc<Unit>, String>) {
+        self.is_pending.set(false);
+        if !self.is_loop() {
+            [&code.linkage.is_promised, &code.awaits_entry].into_iter().for_each(|flag| flag.set(false));
+        }
+        match unit {
+            _ if !code.is_alive() => {}
+            Ok(unit) => self.install(&unit),
+            Err(reason) => self.give_up(code, reason),
+        }
     }
 
     fn install(&self, unit: &Rc<Unit>) {
@@ -257,8 +289,6 @@ impl Region {
             code.linkage.open(unit.executable.entry, Rc::downgrade(unit));
         }
         naps::wake_code(code.object);
-        if self.is_loop() { &code.has_native_loop } else { &code.has_native_entry }.set(true);
-        [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::favour);
         self.compilations.set(self.compilations.get() + 1);
         self.admission.trial.set((0, 0));
         self.put_off_until.set(0);

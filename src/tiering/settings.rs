@@ -66,11 +66,12 @@ pub fn allow_while_off() {
     change(config(), SETTINGS.is_on.get());
 }
 
-/// Whether backedge is on, and no debugger, tracer, profiler or coverage tool is watching.
+/// Whether backedge is on, and no debugger, tracer, profiler, coverage tool or frame evaluator is watching.
 #[inline(always)]
 pub fn may_run(thread: Thread) -> bool {
     let version = thread.instrumentation_version();
-    version == SETTINGS.allowed.get() || version != SETTINGS.denied.get() && reconsider(version)
+    (version == SETTINGS.allowed.get() || version != SETTINGS.denied.get() && reconsider(version))
+        && !hooks::has_other_evaluator()
 }
 
 /// Whether native code may be entered, and has no need to be timed.

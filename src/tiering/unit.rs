@@ -50,17 +50,24 @@ pub(super) struct Patience {
     left: Cell<u32>,
     /// The count of interpreted instructions when a guard last failed.
     last_failure: Cell<u64>,
+    compilations: u32,
 }
 
 impl Patience {
     pub fn new(compile_time: Duration, compilations: u32) -> Self {
-        let earned = (compile_time.div_duration_f32(FAILURE_TIME) as u32 / 2).max(LEAST_FAILURES);
-        let left = match config().threshold {
-            _ if config().fail_guards.is_some() => u32::MAX,
-            Some(_) => LEAST_FAILURES,
-            None => earned.saturating_mul(1 + compilations),
-        };
-        Self { left: left.into(), last_failure: instructions().into() }
+        let least = if config().fail_guards.is_some() { u32::MAX } else { LEAST_FAILURES };
+        let patience = Self { left: least.into(), last_failure: instructions().into(), compilations };
+        patience.extend(compile_time);
+        patience
+    }
+
+    /// Takes more of the compile time into account.
+    pub fn extend(&self, compile_time: Duration) {
+        if config().threshold.is_none() {
+            let earned = (compile_time.div_duration_f32(FAILURE_TIME) as u32 / 2).saturating_mul(1 + self.compilations);
+            self.left.set(self.left.get().saturating_add(earned));
+        }
+        self.last_failure.set(instructions());
     }
 
     /// Counts a failure, and says whether it was the last that could be borne.
@@ -185,8 +192,7 @@ impl Unit {
             exit.failures.set(exit.failures.get() + 1);
             if self.patience.runs_out() {
                 self.learn();
-                if self.is_loop { Region::of_loop(&self.code, self.pc) } else { Region::of_entry(&self.code, self.pc) }
-                    .discard(&self.code);
+                Region::at(&self.code, self.pc, self.is_loop).discard(&self.code);
             }
         }
     }
