@@ -3,6 +3,7 @@
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
+use std::os::unix::thread::JoinHandleExt;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,6 +11,8 @@ use std::thread::{self, JoinHandle};
 
 use crate::hooks::{self, Vectorcall};
 use crate::{Args, Global, Object, Raises, code, name};
+
+const MAX_PROCESSORS: usize = libc::CPU_SETSIZE as usize;
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -73,7 +76,21 @@ fn spawn() -> Option<JoinHandle<()>> {
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         let thread = thread::Builder::new().name("backedge".into()).spawn(run);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        thread.ok()
+        thread.ok().inspect(move_away)
+    }
+}
+
+/// Keeps a thread off this one's processor, where the kernel would often start it.
+fn move_away(thread: &JoinHandle<()>) {
+    // SAFETY: the set is plain data of the size that is given, and the thread has not been joined.
+    unsafe {
+        let (mut others, size): (libc::cpu_set_t, _) = (std::mem::zeroed(), size_of::<libc::cpu_set_t>());
+        if libc::sched_getaffinity(0, size, &mut others) == 0
+            && let Ok(here @ ..MAX_PROCESSORS) = usize::try_from(libc::sched_getcpu())
+        {
+            libc::CPU_CLR(here, &mut others);
+            libc::pthread_setaffinity_np(thread.as_pthread_t(), size, &others);
+        }
     }
 }
 
