@@ -22,7 +22,11 @@ impl Builder<'_> {
 
     /// Emits an op that exits to `state`.
     pub(super) fn emit_exiting(&mut self, op: Op, args: &[Value], reason: Reason, state: StateId) -> Value {
-        let exit = self.out.graph.exits.push(Exit { state, reason, site: self.current.clone(), owned: Vec::new() });
+        let (sites, current) = (&mut self.out.sites, &self.current);
+        if !sites.last().is_some_and(|(code, pc)| std::rc::Rc::ptr_eq(code, &current.0) && *pc == current.1) {
+            sites.push(current.clone());
+        }
+        let exit = self.out.graph.exits.push(Exit { state, reason, site: sites.len() as u32 - 1, owned: Vec::new() });
         let value = self.emit(op, args);
         self.out.graph.insts[value].exit = Some(exit);
         value

@@ -6,7 +6,7 @@ use backedge_runtime::{Type, types};
 
 use super::Builder;
 use super::value::{Int, Known, Range, Val};
-use crate::ir::{Cell, Kind, Memory, Op, Place, Reason, Value, Width};
+use crate::ir::{Cell, Kind, Memory, Op, Overwritten, Place, Reason, Value, Width};
 
 /// A field that holds a reference.
 #[derive(Clone, Copy)]
@@ -85,7 +85,11 @@ impl Builder<'_> {
         }
         match self.peek(depth) {
             Val::Number(number) if number.is_sure() && leaves.is_some() => {
-                self.store_number(at.address, at.holder, at.place(memory), Cell::PLAIN, number)
+                let old = Overwritten {
+                    has_same_class: leaves.is_some_and(|leaves| leaves == [number.class()]),
+                    is_seldom_shared: self.site().shared.get() < self.site().count.get() / 4,
+                };
+                self.store_number([at.address, at.holder], at.place(memory), Cell::PLAIN, number, old)
             }
             val => {
                 let new = self.object(val);

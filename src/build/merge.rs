@@ -101,7 +101,7 @@ impl Builder<'_> {
         let is_step = self.state.frames.iter().any(|frame| frame.link == crate::code::Link::Step);
         if !is_step {
             self.give_up_peeling();
-            if entered.is_innermost && !entered.yields && !self.learnt.not_peeled.contains(&(Rc::as_ptr(&code), pc)) {
+            if entered.is_innermost && !entered.yields && !code.site(pc).is_not_peeled.get() {
                 self.state.top_mut().peeling = Some(pc);
                 self.peeled_from = self.out.graph.insts.len();
             }
@@ -143,7 +143,7 @@ impl Builder<'_> {
     pub(super) fn give_up_peeling(&mut self) {
         for frame in &mut self.state.frames {
             if let Some(header) = frame.peeling.take() {
-                self.learnt.not_peeled.insert((Rc::as_ptr(&frame.code), header));
+                frame.code.site(header).is_not_peeled.set(true);
                 self.must_restart = true;
             }
         }
@@ -249,6 +249,18 @@ impl Builder<'_> {
         self.switch_to(Path { block, state: template.clone() });
         self.instantiate(values);
         self.merged.insert(key, Merged { template, block: is_open.then_some(block) });
+        if is_open && self.goes_round_often() {
+            self.checked(Op::Header, &[], Reason::Interrupted);
+            self.state.snapshot = None;
+        }
+    }
+
+    /// Whether this is the header of an innermost loop that has had many iterations in each run.
+    fn goes_round_often(&self) -> bool {
+        const LEAST: u32 = 16;
+        let top = self.state.top();
+        self.loop_here().is_some_and(|found| found.is_innermost && !found.yields)
+            && top.site().count.get() >= LEAST * top.code.earlier_runs(top.pc)
     }
 
     fn on_each(&mut self, paths: &mut [Path], mut action: impl FnMut(&mut Self)) {

@@ -61,11 +61,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use backedge_runtime::{Object, native};
+use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::bytecode::{Comparison, Op as Bytecode, Pc};
 use crate::code::{Code, Dependents, Link};
-use crate::ir::{Block, Graph, Op, Reason, Rep, StateId, Value};
+use crate::ir::{Block, FrameState, Graph, Op, Reason, Rep, StateId, Value};
 use frameless::{Companion, Group};
 use merge::{Key, Merged};
 use state::{Frame, Slot, State};
@@ -91,6 +92,9 @@ pub struct Start<'a> {
 #[derive(Default)]
 pub struct Built {
     pub graph: Graph,
+    /// Its frame states, and the instructions that its exits blame.
+    pub images: PrimaryMap<StateId, FrameState>,
+    pub sites: Vec<(Rc<Code>, Pc)>,
     pub is_frameless: bool,
     /// What it assumes without a guard.
     pub facts: Vec<Rc<Dependents>>,
@@ -125,7 +129,6 @@ struct Learnt {
     /// The states that cover every arrival, where some arrive after the merge has been built.
     templates: FxHashMap<Key, State>,
     not_inlined: FxHashSet<*const Code>,
-    not_peeled: FxHashSet<Position>,
     /// The loops of the region's own frame, or `None` for the rest of it, that often run generic operations.
     calling_out: FxHashSet<Option<Pc>>,
     /// Whether `is` is applied to numbers, whose copies must then stay one object through merges.

@@ -119,7 +119,7 @@ impl Builder<'_> {
         let (base, place, cell) = self.location(at);
         match val {
             Val::Number(number @ Number { boxed: Boxed::No | Boxed::Maybe(_), .. }) => {
-                self.store_number(base, base, place, cell, number)
+                self.store_number([base; 2], place, cell, number, Default::default())
             }
             _ => {
                 let object = self.object(val);

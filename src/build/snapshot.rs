@@ -8,14 +8,15 @@ use crate::ir::{FrameImage, FrameState, Home, Item, StateId, Value};
 struct Writer<'a> {
     state: &'a State,
     image: FrameState,
+    values: Vec<Value>,
     /// The value of each item, so that copies stay one object.
     written: Vec<Val>,
 }
 
 impl Writer<'_> {
     fn value(&mut self, value: Value) -> u32 {
-        self.image.values.push(value);
-        self.image.values.len() as u32 - 1
+        self.values.push(value);
+        self.values.len() as u32 - 1
     }
 
     fn item(&mut self, val: Val) -> u32 {
@@ -81,12 +82,17 @@ impl Builder<'_> {
     pub(super) fn describe_state(&mut self, raising: bool) -> StateId {
         self.give_up_pretending();
         self.forget_dead_boxes();
-        let mut writer =
-            Writer { state: &self.state, image: FrameState { raising, ..FrameState::default() }, written: Vec::new() };
+        let mut writer = Writer {
+            state: &self.state,
+            image: FrameState { raising, ..FrameState::default() },
+            values: Vec::new(),
+            written: Vec::new(),
+        };
         writer.image.frames = self.state.frames.iter().map(|frame| writer.frame(frame)).collect();
         writer.image.globals =
             self.state.globals.iter().filter_map(|&(address, slot)| Some((address, writer.dirty(slot)?))).collect();
-        self.out.graph.states.push(writer.image)
+        self.out.images.push(writer.image);
+        self.out.graph.states.push(writer.values)
     }
 
     /// A number in a local that will not be read again need not stay the same object.

@@ -5,7 +5,7 @@ use backedge_runtime::numbers::COMPACT_MAX;
 use backedge_runtime::{Object, Type, types};
 use smallvec::SmallVec;
 
-use crate::ir::{Kind, NumberKind, Value};
+use crate::ir::{Kind, NumberKind, Unboxing, Value};
 
 /// The least and greatest value of an int. Arithmetic on bounds saturates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +127,10 @@ impl Number {
             Some(range) if range.within(Range::SIGNED) => NumberKind::Signed,
             Some(_) => NumberKind::Unsigned,
         }
+    }
+
+    pub fn boxing(self) -> Unboxing {
+        Unboxing { kind: self.kind(), non_negative: self.range.is_some_and(|range| range.0 >= 0) }
     }
 }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Builder;
 use super::value::{Boxed, Known, Number, Range, Val, Virtual};
-use crate::ir::{Cell, Consumes, IntOp, Kind, Memory, Op, Place, Value};
+use crate::ir::{Cell, Consumes, IntOp, Kind, Memory, Op, Overwritten, Place, Value};
 
 impl Builder<'_> {
     pub(super) fn new_virtual(&mut self, kind: Kind, class: Type, fields: &[Val]) -> Val {
@@ -107,7 +107,7 @@ impl Builder<'_> {
             return self.emit(Op::AsImmortal, &[address]);
         }
         let args: SmallVec<[Value; 2]> = [number.raw].into_iter().chain(number.boxed.value()).collect();
-        let object = self.emit(Op::Box(number.kind()), &args);
+        let object = self.emit(Op::Box(number.boxing()), &args);
         self.remember_box(number, object);
         object
     }
@@ -123,10 +123,17 @@ impl Builder<'_> {
     }
 
     /// Stores a number over a leaf, whose box is reused if possible.
-    pub(super) fn store_number(&mut self, address: Value, holder: Value, place: Place, cell: Cell, number: Number) {
+    pub(super) fn store_number(
+        &mut self,
+        [address, holder]: [Value; 2],
+        place: Place,
+        cell: Cell,
+        number: Number,
+        old: Overwritten,
+    ) {
         let args: SmallVec<[Value; 4]> =
             [address, holder, number.raw].into_iter().chain(number.boxed.value()).collect();
-        let object = self.emit(Op::StoreNumber(place, cell, number.kind()), &args);
+        let object = self.emit(Op::StoreNumber(place, cell, number.boxing(), old), &args);
         if !number.range.is_some_and(|range| range.within(Range::SMALL)) {
             self.remember_box(number, object);
         }

@@ -255,6 +255,13 @@ impl Code {
         self.site(self.bytecode.body).count.get().saturating_add(self.resumptions.get())
     }
 
+    /// How often the interpreter has entered a loop: each run comes to the header once more than it jumps back to it.
+    pub fn earlier_runs(&self, header: Pc) -> u32 {
+        let end = self.bytecode.loop_at(header).map_or(header, |found| found.latch);
+        let back_edges = (header..=end).filter(|&pc| self.bytecode[pc].op == Op::BackEdge(header));
+        self.site(header).count.get().saturating_sub(back_edges.map(|pc| self.site(pc).count.get()).sum())
+    }
+
     /// The instructions of a loop, or all of them, with their profile.
     pub fn listing(&self, header: Option<Pc>) -> String {
         let region = header.and_then(|header| self.bytecode.loop_at(header));

@@ -183,6 +183,8 @@ pub struct Site {
     pub taken: Cell<u32>,
     /// Of those, times that it raised.
     pub raised: Cell<u32>,
+    /// Of those, times that it stored over an object that something else held too.
+    pub shared: Cell<u32>,
     /// How often native code has been given up because a guard here kept failing.
     pub distrust: Cell<u8>,
     /// The result, and then the operands from the deepest.
@@ -191,6 +193,8 @@ pub struct Site {
     routines: RefCell<Vec<Rc<Code>>>,
     /// Whether letting go of an operand has often run a finalizer.
     pub runs_finalizers: Cell<bool>,
+    /// Whether the loop that starts here has been found to gain too little from a copy of its first iteration.
+    pub is_not_peeled: Cell<bool>,
     /// How many arguments a call with `*` last had, if they were few.
     pub length: Cell<Option<u8>>,
     pub entries: Cell<Entries>,

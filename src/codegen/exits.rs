@@ -53,7 +53,7 @@ impl Lowering<'_, '_> {
         let exit = &graph.exits[id];
         let handover = Handover {
             saved: saved.len(),
-            values: graph.states[exit.state].values.iter().map(source).collect(),
+            values: graph.states[exit.state].iter().map(source).collect(),
             owned: exit.owned.iter().map(source).collect(),
         };
         let (block, result) = (self.cold_block(), (self.exits.handovers.len() << 1 | EXITED) as i64);

@@ -5,10 +5,10 @@ use std::cell::Cell as Counter;
 use backedge_runtime::layout::THREAD_EVAL_BREAKER;
 use backedge_runtime::native::SECOND_RESULT;
 use backedge_runtime::{Address, Global};
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I8, I64};
 use cranelift_codegen::ir::{
-    self as clif, AbiParam, BlockArg, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind,
+    self as clif, AbiParam, BlockArg, InstBuilder, InstructionData, MemFlagsData, StackSlotData, StackSlotKind,
 };
 use cranelift_entity::SecondaryMap;
 use cranelift_frontend::FunctionBuilder;
@@ -41,9 +41,11 @@ pub(super) struct Lowering<'a, 'b> {
     stub_signature: clif::SigRef,
     pub values: SecondaryMap<Value, Option<clif::Value>>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
+    /// How many loops each block is in.
+    depths: SecondaryMap<Block, u32>,
     /// The instruction being lowered, and whether its block is cold.
     pub current: Value,
-    is_cold: bool,
+    pub is_cold: bool,
     /// Whether its block, or one next to it, calls a helper that makes an object.
     pub is_among_calls: bool,
     pub next: Option<Value>,
@@ -54,13 +56,9 @@ pub(super) struct Lowering<'a, 'b> {
     pub exits: Exits,
 }
 
-pub(super) fn lower(
-    graph: &Graph,
-    options: &Options,
-    stubs: Stubs,
-    b: &mut FunctionBuilder,
-) -> Vec<(ExitId, Handover)> {
-    let Layout { order, predecessors } = graph.layout();
+pub(super) fn lower(graph: &Graph, options: &Options, b: &mut FunctionBuilder) -> Vec<(ExitId, Handover)> {
+    let layout = graph.layout();
+    let (depths, Layout { order, predecessors }) = (layout.depths(), layout);
     let allocates = |block: Block| {
         !graph.blocks[block].is_cold
             && graph.blocks[block]
@@ -73,7 +71,8 @@ pub(super) fn lower(
     let mut lowering = Lowering {
         graph,
         options,
-        stubs,
+        stubs: options.shared.stubs,
+        depths,
         stub_signature: b.import_signature(stubs::signature()),
         array: b.create_sized_stack_slot(StackSlotData::new(
             StackSlotKind::ExplicitSlot,
@@ -165,12 +164,23 @@ impl Lowering<'_, '_> {
         let is_cold = self.b.current_block().is_some_and(|block| self.b.func.layout.is_cold(block));
         let next = if is_cold { self.cold_block() } else { self.new_block() };
         let args: Vec<_> = args.iter().map(|&arg| BlockArg::Value(arg)).collect();
-        if when {
-            self.b.ins().brif(condition, target, &args, next, &[])
-        } else {
-            self.b.ins().brif(condition, next, &[], target, &args)
-        };
+        self.branch(condition, when, (target, &args), next);
         self.b.switch_to_block(next);
+    }
+
+    /// Goes `away` if `condition` is `when`, and otherwise to `next`. Cranelift puts the first target of a
+    /// branch after all that the second leads to, and takes the blocks within a loop's span to be as hot as it.
+    pub fn branch(&mut self, condition: clif::Value, when: bool, away: (clif::Block, &[BlockArg]), next: clif::Block) {
+        let defined = self.b.func.dfg.value_def(condition).inst().map(|inst| self.b.func.dfg.insts[inst]);
+        let condition = match defined {
+            _ if when => condition,
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.b.ins().icmp(cond.complement(), a, b),
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
+                self.b.ins().fcmp(cond.complement(), a, b)
+            }
+            _ => self.b.ins().icmp_imm_s(IntCC::Equal, condition, 0),
+        };
+        self.b.ins().brif(condition, away.0, away.1, next, &[]);
     }
 
     /// In the mode for tests, takes the exit every Nth time that any guard is reached.
@@ -305,8 +315,10 @@ impl Lowering<'_, '_> {
             }
             Op::Jump(target) => self.jump(self.block(target), &args),
             Op::Branch(yes, no) => {
-                let (yes, no) = (self.block(yes), self.block(no));
-                self.b.ins().brif(args[0], yes, &[], no, &[]);
+                let weight =
+                    |block: Block| (!graph.blocks[block].is_cold, self.depths[block], !graph.blocks[block].is_seldom);
+                let (when, away, next) = if weight(yes) > weight(no) { (false, no, yes) } else { (true, yes, no) };
+                self.branch(args[0], when, (self.block(away), &[]), self.block(next));
             }
             Op::Leave => {
                 let block = self.exit_block();
@@ -317,6 +329,7 @@ impl Lowering<'_, '_> {
                 self.b.ins().return_(&[result]);
             }
             Op::Param(_)
+            | Op::Header
             | Op::Drop
             | Op::Word(_)
             | Op::Float(_)

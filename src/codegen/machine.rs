@@ -85,36 +85,36 @@ static SPARE: Global<RefCell<Option<Box<Context>>>> = Global::new(RefCell::new(N
 pub struct Function {
     context: Box<Context>,
     isa: OwnedTargetIsa,
-    dump: Option<String>,
+    dump: Option<Stage>,
+    text: Option<String>,
 }
 
 impl Function {
-    /// The function that `build` describes.
-    pub fn new(
-        signature: Signature,
-        dump: Option<Stage>,
-        build: impl FnOnce(&mut FunctionBuilder),
-    ) -> Result<Self, String> {
-        let (mut context, isa) = (SPARE.take().unwrap_or_else(|| Box::new(Context::new())), isa()?);
-        context.func.signature = signature;
-        let mut variables = FunctionBuilderContext::new();
-        let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
-        build(&mut builder);
-        builder.seal_all_blocks();
-        builder.finalize(isa.frontend_config());
-        context.set_disasm(dump == Some(Stage::Asm));
-        Ok(Self { dump: (dump == Some(Stage::Clif)).then(|| context.func.display().to_string()), context, isa })
+    pub fn new(dump: Option<Stage>) -> Result<Self, String> {
+        Ok(Self { context: SPARE.take().unwrap_or_else(|| Box::new(Context::new())), isa: isa()?, dump, text: None })
     }
 
-    /// The slow step, which any thread can take.
-    pub fn compile(mut self) -> Result<Self, String> {
-        self.context.compile(&*self.isa, &mut Default::default()).map_err(|error| format!("{:?}", error.inner))?;
-        Ok(self)
+    /// Any thread can take this step and the next.
+    pub fn describe<T>(&mut self, signature: Signature, build: impl FnOnce(&mut FunctionBuilder) -> T) -> T {
+        self.context.func.signature = signature;
+        let mut variables = FunctionBuilderContext::new();
+        let mut builder = FunctionBuilder::new(&mut self.context.func, &mut variables);
+        let result = build(&mut builder);
+        builder.seal_all_blocks();
+        builder.finalize(self.isa.frontend_config());
+        self.text = (self.dump == Some(Stage::Clif)).then(|| self.context.func.display().to_string());
+        result
+    }
+
+    pub fn compile(&mut self) -> Result<(), String> {
+        self.context.set_disasm(self.dump == Some(Stage::Asm));
+        let compiled = self.context.compile(&*self.isa, &mut Default::default());
+        compiled.map(drop).map_err(|error| format!("{:?}", error.inner))
     }
 
     /// Puts compiled code in executable memory. Also gives the text of the stage that was asked for.
     pub fn load(self) -> Result<(Executable, Option<String>), String> {
-        let Self { mut context, isa, dump } = self;
+        let Self { mut context, isa, text, .. } = self;
         let module = JITModule::new(JITBuilder::with_isa(isa, cranelift_module::default_libcall_names()));
         let mut executable = Executable::default();
         let module = executable.module.insert(module);
@@ -135,7 +135,7 @@ impl Function {
         module.finalize_definitions().map_err(describe)?;
         executable.entry = Address(module.get_finalized_function(id).expose_provenance() + padding as usize);
         executable.size = code.code_buffer().len();
-        let text = dump.or_else(|| code.vcode.clone());
+        let text = text.or_else(|| code.vcode.clone());
         CODE_BYTES.set(CODE_BYTES.get() + executable.size);
         context.clear();
         SPARE.replace(Some(context));

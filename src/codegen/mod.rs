@@ -46,13 +46,24 @@ pub struct Options {
     /// Makes every Nth guard fail.
     pub fail_guards: Option<u32>,
     pub dump: Option<Stage>,
+    pub shared: Shared,
 }
 
-/// Gives the function to compile, and its exits in the order of the indices that it returns.
-pub fn lower(graph: &Graph, options: &Options) -> Result<(Function, Vec<(ExitId, Handover)>), String> {
-    let (mut exits, stubs) = (Vec::new(), stubs::get()?);
-    let function = Function::new(lower::signature(), options.dump, |builder| {
-        exits = lower::lower(graph, options, stubs, builder)
-    })?;
-    Ok((function, exits))
+/// What all regions use, and what only the holder of the GIL can find out.
+#[derive(Clone, Copy)]
+pub struct Shared {
+    stubs: stubs::Stubs,
+    /// The address of the int 0.
+    zero: Address,
+}
+
+impl Shared {
+    pub fn get() -> Result<Self, String> {
+        Ok(Self { stubs: stubs::get()?, zero: backedge_runtime::numbers::small_int(0).address() })
+    }
+}
+
+/// Describes the graph in `function`, and gives its exits in the order of the indices that it returns.
+pub fn lower(graph: &Graph, options: &Options, function: &mut Function) -> Vec<(ExitId, Handover)> {
+    function.describe(lower::signature(), |builder| lower::lower(graph, options, builder))
 }

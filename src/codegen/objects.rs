@@ -9,7 +9,7 @@ use cranelift_codegen::ir::types::{F64, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 
 use super::lower::{Lowering, MEMORY};
-use crate::ir::{Cell, NumberKind, Op, Rep, Unboxing};
+use crate::ir::{Cell, NumberKind, Op, Overwritten, Rep, Unboxing};
 
 const _: () = assert!(SMALL_INT_STRIDE.count_ones() == 1);
 
@@ -31,12 +31,19 @@ impl Lowering<'_, '_> {
             }
             Op::Put(place, cell) => self.put_operand(args[0], place.offset, args[1], cell),
             Op::Exchange(place, cell) => return Some(self.exchange(args[0], place.offset, args[1], cell)),
-            Op::StoreNumber(place, cell, kind) => {
-                return Some(self.store_number(args[0], place.offset, cell, kind, args[2], args.get(3).copied()));
+            Op::StoreNumber(place, cell, boxing, old) => {
+                return Some(self.store_number(
+                    (args[0], place.offset),
+                    cell,
+                    boxing,
+                    old,
+                    args[2],
+                    args.get(3).copied(),
+                ));
             }
             Op::Reserve => self.reserve(args[0]),
             Op::Append => self.append(args[0], args[1]),
-            Op::Box(kind) => return Some(self.box_number(kind, args[0], args.get(1).copied())),
+            Op::Box(boxing) => return Some(self.box_number(boxing, args[0], args.get(1).copied())),
             Op::Unbox(unboxing) => return Some(self.unbox(unboxing, args[0])),
             Op::UnboxUnsure(unboxing) => {
                 let done = self.block_with(if unboxing.kind == NumberKind::Float { F64 } else { I64 });
@@ -194,7 +201,7 @@ impl Lowering<'_, '_> {
         // The capacity is -1 while the list is being sorted.
         let (len, capacity) = (self.load(list, OBJECT_SIZE), self.load(list, LIST_CAPACITY));
         let has_room = self.b.ins().icmp(IntCC::SignedLessThan, len, capacity);
-        self.b.ins().brif(has_room, done, &[], full, &[]);
+        self.branch(has_room, false, (full, &[]), done);
         self.b.switch_to_block(full);
         self.call_stub(self.stubs.call, sequences::grow as *const (), list, None);
         let has_grown = self.preserved_result();
@@ -255,7 +262,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Sends a number that has a box, or is too long for the pool, to `done`, with a new reference to its object.
-    fn divert_unpooled(&mut self, kind: NumberKind, raw: clif::Value, boxed: Option<clif::Value>, done: clif::Block) {
+    fn divert_unpooled(&mut self, boxing: Unboxing, raw: clif::Value, boxed: Option<clif::Value>, done: clif::Block) {
         if let Some(boxed) = boxed {
             let (fresh, is_unboxed) = (self.new_block(), self.is(boxed, native::unboxed()));
             self.divert(is_unboxed, true, fresh, &[]);
@@ -263,15 +270,14 @@ impl Lowering<'_, '_> {
             self.jump(done, &[boxed]);
             self.b.switch_to_block(fresh);
         }
-        if kind == NumberKind::Float {
-            return;
-        }
-        if kind != NumberKind::Compact {
-            let bias = if kind == NumberKind::Signed { COMPACT_MAX } else { 0 };
-            let (compact, biased) = (self.new_block(), self.b.ins().iadd_imm_s(raw, bias));
-            let is_compact = self.b.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, biased, bias + COMPACT_MAX);
-            self.divert(is_compact, true, compact, &[]);
-            let unsigned = self.word((kind == NumberKind::Unsigned).into());
+        if matches!(boxing.kind, NumberKind::Signed | NumberKind::Unsigned) {
+            let bias = if boxing.non_negative { 0 } else { COMPACT_MAX };
+            let biased = if bias == 0 { raw } else { self.b.ins().iadd_imm_s(raw, bias) };
+            let is_long = self.b.ins().icmp_imm_s(IntCC::UnsignedGreaterThan, biased, bias + COMPACT_MAX);
+            let [long, compact] = [(); 2].map(|()| self.new_block());
+            self.branch(is_long, true, (long, &[]), compact);
+            self.b.switch_to_block(long);
+            let unsigned = self.word((boxing.kind == NumberKind::Unsigned).into());
             self.call_stub(self.stubs.box_long, numbers::box_long as *const (), raw, Some(unsigned));
             let object = self.preserved_result();
             self.jump(done, &[object]);
@@ -279,31 +285,40 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Whether an int is one of those that CPython has one object for, and if so that object.
-    fn small_int(&mut self, raw: clif::Value) -> (clif::Value, clif::Value) {
-        let index = self.b.ins().iadd_imm_s(raw, -SMALL_INT_MIN);
-        let is_small = self.b.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, index, SMALL_INT_MAX - SMALL_INT_MIN);
-        let first = self.address(numbers::small_int(SMALL_INT_MIN).address());
-        let bytes = self.b.ins().ishl_imm_u(index, i64::from(SMALL_INT_STRIDE.ilog2()));
-        (is_small, self.b.ins().iadd(first, bytes))
+    /// Whether an int is one of those that CPython has one object for.
+    fn is_small(&mut self, boxing: Unboxing, raw: clif::Value) -> clif::Value {
+        let least = if boxing.non_negative { 0 } else { SMALL_INT_MIN };
+        let index = if least == 0 { raw } else { self.b.ins().iadd_imm_s(raw, -least) };
+        self.b.ins().icmp_imm_s(IntCC::UnsignedLessThanOrEqual, index, SMALL_INT_MAX - least)
     }
 
-    fn fill(&mut self, kind: NumberKind, object: clif::Value, raw: clif::Value) {
-        if kind == NumberKind::Float {
+    fn small_int(&mut self, raw: clif::Value) -> clif::Value {
+        let zero = self.address(self.options.shared.zero);
+        let bytes = self.b.ins().ishl_imm_u(raw, i64::from(SMALL_INT_STRIDE.ilog2()));
+        self.b.ins().iadd(bytes, zero)
+    }
+
+    fn fill(&mut self, boxing: Unboxing, object: clif::Value, raw: clif::Value) {
+        if boxing.kind == NumberKind::Float {
             return self.store(raw, object, FLOAT_VALUE);
         }
-        let sign = self.b.ins().sshr_imm_u(raw, 63);
-        let (negative, flipped) = (self.b.ins().band_imm_u(sign, TAG_NEGATIVE), self.b.ins().bxor(raw, sign));
-        let (tag, magnitude) =
-            (self.b.ins().bor_imm_u(negative, 1 << TAG_COUNT_SHIFT), self.b.ins().isub(flipped, sign));
+        let (tag, magnitude) = if boxing.non_negative {
+            (self.word(1 << TAG_COUNT_SHIFT), raw)
+        } else {
+            let sign = self.b.ins().sshr_imm_u(raw, 63);
+            let (negative, flipped) = (self.b.ins().band_imm_u(sign, TAG_NEGATIVE), self.b.ins().bxor(raw, sign));
+            (self.b.ins().bor_imm_u(negative, 1 << TAG_COUNT_SHIFT), self.b.ins().isub(flipped, sign))
+        };
         self.store(tag, object, INT_TAG);
         self.b.ins().istore32(MEMORY, magnitude, object, INT_DIGITS);
     }
 
-    fn box_from_pool(&mut self, kind: NumberKind, raw: clif::Value, may_be_small: bool) -> clif::Value {
-        let (empty, ready, pool) = (self.cold_block(), self.block_with(I64), self.address(pool(kind).address()));
+    fn box_from_pool(&mut self, boxing: Unboxing, raw: clif::Value, may_be_small: bool) -> clif::Value {
+        let (empty, ready) = (self.cold_block(), self.block_with(I64));
+        let pool = self.address(pool(boxing.kind).address());
         let len = self.load(pool, 0);
-        self.b.ins().brif(len, ready, &[len.into()], empty, &[]);
+        self.divert(len, false, empty, &[]);
+        self.jump(ready, &[len]);
         self.b.switch_to_block(empty);
         self.call_stub(self.stubs.call, pools::refill as *const (), pool, None);
         let len = self.load(pool, 0);
@@ -311,33 +326,38 @@ impl Lowering<'_, '_> {
         let (bytes, mut fewer) = (self.b.ins().ishl_imm_u(len, 3), self.b.ins().iadd_imm_s(len, -1));
         let top = self.b.ins().iadd(pool, bytes);
         let mut object = self.load(top, 0);
-        self.fill(kind, object, raw);
+        self.fill(boxing, object, raw);
         // Whether an int is small is hard to predict, so the box is filled anyway and then left in the pool.
-        if kind != NumberKind::Float && may_be_small {
-            let (is_small, small) = self.small_int(raw);
+        if boxing.kind != NumberKind::Float && may_be_small {
+            let (is_small, small) = (self.is_small(boxing, raw), self.small_int(raw));
             (object, fewer) = (self.b.ins().select(is_small, small, object), self.b.ins().select(is_small, len, fewer));
         }
         self.store(fewer, pool, 0);
         object
     }
 
-    fn box_number(&mut self, kind: NumberKind, raw: clif::Value, boxed: Option<clif::Value>) -> clif::Value {
+    fn box_number(&mut self, boxing: Unboxing, raw: clif::Value, boxed: Option<clif::Value>) -> clif::Value {
         let done = self.block_with(I64);
-        self.divert_unpooled(kind, raw, boxed, done);
-        let object = self.box_from_pool(kind, raw, true);
+        self.divert_unpooled(boxing, raw, boxed, done);
+        let object = self.box_from_pool(boxing, raw, true);
         self.finish(done, &[object]).unwrap_or(object)
     }
 
     fn store_number(
         &mut self,
-        base: clif::Value,
-        offset: i32,
+        (base, offset): (clif::Value, i32),
         cell: Cell,
-        kind: NumberKind,
+        boxing: Unboxing,
+        known: Overwritten,
         raw: clif::Value,
         boxed: Option<clif::Value>,
     ) -> clif::Value {
-        let (swap, shared, done) = (self.block_with(I64), self.new_block(), self.block_with(I64));
+        let (done, was_cold) = (self.block_with(I64), self.is_cold);
+        // A number that may have a box already does not often reuse another.
+        let is_swap_cold = was_cold || known.is_seldom_shared && boxed.is_none();
+        self.is_cold = is_swap_cold;
+        let (swap, shared) = (self.block_with(I64), self.new_block());
+        self.is_cold = was_cold;
         let old = self.load(base, offset);
         // In a frame the old value may be anything inert, or not counted. Elsewhere it is an object.
         let skip_uncounted = |this: &mut Self, target, args: &[clif::Value]| {
@@ -346,22 +366,35 @@ impl Lowering<'_, '_> {
                 this.divert(uncounted, true, target, args);
             }
         };
-        self.divert_unpooled(kind, raw, boxed, swap);
-        if kind != NumberKind::Float {
-            let (is_small, small) = self.small_int(raw);
-            self.divert(is_small, true, swap, &[small]);
+        self.divert_unpooled(boxing, raw, boxed, swap);
+        if boxing.kind != NumberKind::Float {
+            let (is_small, other) = (self.is_small(boxing, raw), self.new_block());
+            let small = if is_swap_cold { self.cold_block() } else { self.new_block() };
+            self.branch(
+                is_small,
+                is_swap_cold,
+                (if is_swap_cold { small } else { other }, &[]),
+                if is_swap_cold { other } else { small },
+            );
+            self.b.switch_to_block(small);
+            let small = self.small_int(raw);
+            self.jump(swap, &[small]);
+            self.b.switch_to_block(other);
         }
         skip_uncounted(self, shared, &[]);
         let references = self.references(old);
         let is_only = self.b.ins().icmp_imm_s(IntCC::Equal, references, 1);
         self.divert(is_only, false, shared, &[]);
-        let is_same_type = self.has_type(old, class(kind));
-        self.divert(is_same_type, false, shared, &[]);
-        self.fill(kind, old, raw);
+        if !known.has_same_class {
+            let is_same_type = self.has_type(old, class(boxing.kind));
+            self.divert(is_same_type, false, shared, &[]);
+        }
+        self.fill(boxing, old, raw);
         self.jump(done, &[old]);
 
+        self.is_cold = is_swap_cold;
         self.b.switch_to_block(shared);
-        let object = self.box_from_pool(kind, raw, false);
+        let object = self.box_from_pool(boxing, raw, false);
         let object = self.finish(swap, &[object]).unwrap_or(object);
         self.put(base, offset, object, Cell { nullable: false, ..cell });
         let (last, released) = (self.cold_block(), self.new_block());
@@ -369,6 +402,7 @@ impl Lowering<'_, '_> {
         self.release_unless_last(old, last, released);
         self.call_stub(self.stubs.free, release::free as *const (), old, None);
         self.finish(released, &[]);
+        self.is_cold = was_cold;
         self.finish(done, &[object]).unwrap_or(object)
     }
 }

@@ -59,14 +59,16 @@ pub fn get() -> Result<Stubs, String> {
 }
 
 fn define(body: impl FnOnce(&mut FunctionBuilder, &[Value])) -> Result<Address, String> {
-    let function = machine::Function::new(signature(), None, |b| {
+    let mut function = machine::Function::new(None)?;
+    function.describe(signature(), |b| {
         let block = b.create_block();
         b.append_block_params_for_function_params(block);
         b.switch_to_block(block);
         let args = b.block_params(block).to_vec();
         body(b, &args);
-    })?;
-    Ok(function.compile()?.load()?.0.keep_forever())
+    });
+    function.compile()?;
+    Ok(function.load()?.0.keep_forever())
 }
 
 fn address(b: &mut FunctionBuilder, address: Address) -> Value {

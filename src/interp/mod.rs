@@ -276,7 +276,10 @@ impl Activation<'_> {
     /// A store has no result, so its profile holds what it overwrote instead.
     fn record_overwritten(self, pc: Pc, old: Option<Object>) {
         match old {
-            Some(old) => self.code.site(pc).record_result(old),
+            Some(old) => {
+                self.code.site(pc).shared.update(|count| count.saturating_add((old.references() != 1).into()));
+                self.code.site(pc).record_result(old);
+            }
             None => Site::bump(&self.code.site(pc).taken),
         }
     }

@@ -193,7 +193,6 @@ pub struct FrameImage {
 /// guard that carries the state, since the interpreter would repeat it.
 #[derive(Clone, Default)]
 pub struct FrameState {
-    pub values: Vec<Value>,
     pub items: Vec<Item>,
     /// Outermost first.
     pub frames: Vec<FrameImage>,
@@ -207,8 +206,8 @@ pub struct FrameState {
 pub struct Exit {
     pub state: StateId,
     pub reason: Reason,
-    /// The instruction that is to blame.
-    pub site: (Rc<Code>, Pc),
+    /// The instruction that is to blame, as an index into the region's list.
+    pub site: u32,
     /// The references that native code holds here, to release once the frames are true.
     pub owned: Vec<Value>,
 }

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod exit;
+mod loops;
 mod materialize;
 mod memory;
 mod op;
@@ -17,10 +18,12 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 
 pub use exit::{Exit, FrameImage, FrameState, Home, Item, Kind, Reason};
+pub use loops::Loop;
 pub use materialize::materialize;
 pub use memory::Memory;
 pub use op::{
-    Callee, Cell, Condition, Consumes, FloatOp, IntOp, NumberKind, Op, Ownership, Place, Rep, Unboxing, Width,
+    Callee, Cell, Condition, Consumes, FloatOp, IntOp, NumberKind, Op, Overwritten, Ownership, Place, Rep, Unboxing,
+    Width,
 };
 pub use verify::verify;
 
@@ -55,6 +58,8 @@ pub struct BlockData {
     pub params: Vec<Value>,
     pub insts: Vec<Value>,
     pub is_cold: bool,
+    /// Whether it is reached less often than its sibling, but too often to be put out of the way.
+    pub is_seldom: bool,
 }
 
 /// One region. Its first block takes the frame and the thread.
@@ -62,8 +67,11 @@ pub struct BlockData {
 pub struct Graph {
     pub insts: PrimaryMap<Value, Inst>,
     pub blocks: PrimaryMap<Block, BlockData>,
-    pub states: PrimaryMap<StateId, FrameState>,
+    /// The values of each frame state. The rest of it is kept apart, so that any thread can work on a graph.
+    pub states: PrimaryMap<StateId, Vec<Value>>,
     pub exits: PrimaryMap<ExitId, Exit>,
+    /// The source line of each exit's site, if the graph is to be printed.
+    pub lines: Vec<u32>,
 }
 
 impl Graph {
@@ -113,7 +121,7 @@ impl Graph {
     /// The values that the instruction's exit needs.
     pub fn exit_values(&self, value: Value) -> impl Iterator<Item = Value> {
         let exit = self.insts[value].exit.map(|exit| &self.exits[exit]);
-        exit.into_iter().flat_map(|exit| self.states[exit.state].values.iter().chain(&exit.owned)).copied()
+        exit.into_iter().flat_map(|exit| self.states[exit.state].iter().chain(&exit.owned)).copied()
     }
 
     /// Every value that the instruction reads, on its way through or at its exit.
@@ -124,7 +132,7 @@ impl Graph {
     /// Replaces every use of a value.
     pub fn rename(&mut self, mut replacement: impl FnMut(Value) -> Value) {
         let args = self.insts.values_mut().flat_map(|inst| &mut inst.args);
-        let states = self.states.values_mut().flat_map(|state| &mut state.values);
+        let states = self.states.values_mut().flatten();
         args.chain(states).for_each(|value| *value = replacement(*value));
     }
 

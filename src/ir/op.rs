@@ -101,11 +101,18 @@ pub enum NumberKind {
     Float,
 }
 
-/// Which objects an `Unbox` accepts, beyond their being ints or floats.
+/// Which objects an `Unbox` accepts, beyond their being ints or floats; and which a `Box` may have to make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Unboxing {
     pub kind: NumberKind,
     pub non_negative: bool,
+}
+
+/// What is known of the object that a `StoreNumber` replaces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Overwritten {
+    pub has_same_class: bool,
+    pub is_seldom_shared: bool,
 }
 
 /// Which operands' references a helper takes over.
@@ -229,13 +236,13 @@ pub enum Op {
     Exchange(Place, Cell),
     /// An address, the object that it is in (or the address again), a number, and perhaps its box.
     /// The field holds nothing that could run code, and its box is reused if nobody else has it.
-    StoreNumber(Place, Cell, NumberKind),
+    StoreNumber(Place, Cell, Unboxing, Overwritten),
     /// A list. Makes room for one more item, or exits.
     Reserve,
     /// A list that has room, and a reference to append to it.
     Append,
     /// A number, and perhaps its box or the `unboxed` marker.
-    Box(NumberKind),
+    Box(Unboxing),
     /// An int or float. Exits if it is not of this kind.
     Unbox(Unboxing),
     /// A number, and any object or the `unboxed` marker. Exits if the object is not of this kind.
@@ -243,6 +250,8 @@ pub enum Op {
     Call(Callee),
     /// Exits unless the flag is this.
     Guard(bool),
+    /// Marks the start of a loop's header. Its exit is never taken, and only lends its state.
+    Header,
     /// The thread. Exits if it has been asked to stop.
     Poll,
     /// The thread. Exits if it has been asked to stop, or the region is no longer valid.
@@ -272,8 +281,8 @@ impl Op {
             Flag(_) | Compare(_) | FloatCompare(_) | Not | And | Or => Rep::Flag,
             Immortal(_) | Constant(_) | Lasting(_) | Alias | Adopt | AsImmortal | LoadObject(..) | Exchange(..)
             | StoreNumber(..) | Box(_) => Rep::Object,
-            Store(..) | Put(..) | Reserve | Append | Guard(_) | Poll | Recheck | Drop | Retain | Release | Jump(_)
-            | Branch(..) | Leave | Return(_) => Rep::Nothing,
+            Store(..) | Put(..) | Reserve | Append | Guard(_) | Header | Poll | Recheck | Drop | Retain | Release
+            | Jump(_) | Branch(..) | Leave | Return(_) => Rep::Nothing,
         }
     }
 
@@ -288,7 +297,9 @@ impl Op {
             Load(place, _) | LoadObject(place, _) => Some(place.memory),
             Call(callee) => callee.reads,
             Param(_) | Alias | Adopt | Store(..) | Put(..) | Exchange(..) | StoreNumber(..) | Reserve | Append
-            | Box(_) | Poll | Recheck | Drop | Retain | Release | Jump(_) | Branch(..) | Leave | Return(_) => None,
+            | Box(_) | Header | Poll | Recheck | Drop | Retain | Release | Jump(_) | Branch(..) | Leave | Return(_) => {
+                None
+            }
         }
     }
 

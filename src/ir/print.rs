@@ -29,7 +29,8 @@ fn op_text(op: Op, addresses: &mut FxHashMap<usize, usize>) -> String {
         Op::LoadObject(place, _) => at("LoadObject", place),
         Op::Put(place, _) => at("Put", place),
         Op::Exchange(place, _) => at("Exchange", place),
-        Op::StoreNumber(place, _, kind) => at(&format!("StoreNumber {kind:?}"), place),
+        Op::StoreNumber(place, _, unboxing, _) => at(&format!("StoreNumber {:?}", unboxing.kind), place),
+        Op::Box(unboxing) => format!("Box {:?}", unboxing.kind),
         Op::Unbox(unboxing) => format!("Unbox {:?}", unboxing.kind),
         Op::UnboxUnsure(unboxing) => format!("UnboxUnsure {:?}", unboxing.kind),
         Op::Call(callee) => format!("Call {}", callee.name),
@@ -61,13 +62,12 @@ impl Display for Graph {
                     format!("{result}{} {}", op_text(inst.op, &mut addresses), list(&inst.args)).trim_end()
                 )?;
                 if let Some(exit) = inst.exit.map(|exit| &self.exits[exit]) {
-                    let (code, pc) = &exit.site;
                     write!(
                         f,
                         "  ; exit {:?} at line {} [{}]",
                         exit.reason,
-                        code.line(*pc),
-                        list(&self.states[exit.state].values)
+                        self.lines.get(exit.site as usize).unwrap_or(&0),
+                        list(&self.states[exit.state])
                     )?;
                 }
                 writeln!(f)?;

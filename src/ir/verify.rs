@@ -51,7 +51,14 @@ fn needs_exit(op: Op) -> Option<bool> {
         Op::Unbox(unboxing) => Some(unboxing.kind != super::NumberKind::Float),
         op => Some(matches!(
             op,
-            Op::Checked(_) | Op::UnboxUnsure(_) | Op::Guard(_) | Op::Reserve | Op::Poll | Op::Recheck | Op::Leave
+            Op::Checked(_)
+                | Op::UnboxUnsure(_)
+                | Op::Guard(_)
+                | Op::Reserve
+                | Op::Header
+                | Op::Poll
+                | Op::Recheck
+                | Op::Leave
         )),
     }
 }
@@ -85,6 +92,6 @@ fn operands_fit(graph: &Graph, value: Value) -> bool {
         | (Op::UnboxUnsure(_), [Word | Float, Object])
         | (Op::Drop | Op::Release, [Object, ..])
         | (Op::Unbox(_) | Op::Reserve | Op::Alias | Op::Retain | Op::Return(_), [Object]) => true,
-        (op, reps) => (op.is_constant() || op == Op::StackPointer) && reps.is_empty(),
+        (op, reps) => (op.is_constant() || op == Op::StackPointer || op == Op::Header) && reps.is_empty(),
     }
 }

@@ -7,18 +7,21 @@ mod numbering;
 mod params;
 mod references;
 mod selects;
+mod strips;
 
 use crate::ir::{Graph, verify};
 
 type Pass = fn(&mut Graph);
 
-const PASSES: [(&str, Pass); 8] = [
+const PASSES: [(&str, Pass); 10] = [
     ("params", params::simplify),
     ("numbering", numbering::run),
     ("params", params::simplify),
     ("dead code", dead_code::remove),
     ("selects", selects::run),
     ("params", params::simplify),
+    ("strips", strips::run),
+    ("dead code", dead_code::remove),
     ("references", references::insert),
     ("dead code", dead_code::remove),
 ];

@@ -58,11 +58,6 @@ pub fn invest(time: Nanoseconds) {
     INVESTED.set(INVESTED.get() + time);
 }
 
-/// Notes that the program has gone on during this much of the compile time.
-pub fn overlap(time: Nanoseconds) {
-    FORGIVEN.set(FORGIVEN.get() + time - time / BACKGROUND_DISCOUNT);
-}
-
 /// What the interpreter and the exits from native code have cost.
 fn slow_time() -> Nanoseconds {
     INSTRUCTION_TIME * instructions() + EXIT_TIME * TOTALS.exits.get()
@@ -75,7 +70,8 @@ fn account(now: Nanoseconds) -> (Nanoseconds, Nanoseconds) {
         .map(|time| time * SMALL_PROGRAM / FUNCTIONS.get().max(SMALL_PROGRAM));
     let loan = (INVESTED.get() * 2).min(LOAN).min(credit);
     let budget = ADVANCE + further + loan + now / 100 * PERCENT_OF_RUNNING + saved / 100 * PERCENT_OF_SAVED;
-    (budget + FORGIVEN.get(), TOTALS.compile_time.get() + slow_time())
+    let discount = TOTALS.overlapped.get() - TOTALS.overlapped.get() / BACKGROUND_DISCOUNT;
+    (budget + FORGIVEN.get(), TOTALS.compile_time.get() - discount + slow_time())
 }
 
 /// Starts afresh, as whoever switches backedge on expects, with no debt and a whole advance.

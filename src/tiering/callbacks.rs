@@ -11,7 +11,7 @@ use super::budget::BREAK_EVEN;
 use super::ledger::Nanoseconds;
 use super::naps::Span;
 use super::settings::{config, in_force, is_judging, may_run};
-use super::{Heat, Region, budget, naps};
+use super::{Heat, Region, budget, naps, pending};
 use crate::bytecode::{Op, Pc};
 use crate::code::{Code, RECORDS, Record};
 use crate::interp::{Activation, Finished, Flow, Outcome};
@@ -41,6 +41,7 @@ fn warm_code(thread: Thread, frame: Frame, header: u32) -> Result<Rc<Code>, Repl
     let heat = record.heat(header);
     naps::note_event(thread, &heat, Span(object, header, if header == 0 { object.units() } else { frame.unit() }));
     heat.add(1);
+    pending::install_ready();
     if !is_judging() {
         let needed = config().threshold.map_or(WARM, u64::from);
         (heat.runs.get() >= needed || record.decoded().is_some()).then_some(()).ok_or(Reply::Continue)?;
@@ -154,6 +155,9 @@ fn take_over(activation: Activation, region: &Region, run: impl FnOnce() -> Outc
             naps::wake();
         }
         return Reply::Disable;
+    }
+    if region.is_waiting_in_cpython() {
+        return Reply::Continue;
     }
     // Without its reserve, native code could not survive running out of memory.
     if !reserve::replenish() {

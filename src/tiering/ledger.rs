@@ -25,6 +25,8 @@ pub struct Totals {
     pub entries: Cell<u64>,
     pub exits: Cell<u64>,
     pub compile_time: Cell<Nanoseconds>,
+    /// The part of that during which the program went on.
+    pub overlapped: Cell<Nanoseconds>,
     /// An estimate of the time that native code has saved.
     pub saved: Cell<Nanoseconds>,
 }
@@ -34,6 +36,7 @@ pub static TOTALS: Global<Totals> = Global::new(Totals {
     entries: Cell::new(0),
     exits: Cell::new(0),
     compile_time: Cell::new(0),
+    overlapped: Cell::new(0),
     saved: Cell::new(0),
 });
 
@@ -195,7 +198,7 @@ pub fn report() -> Report {
 /// A clock that stands still while backedge compiles.
 pub fn running_time() -> Nanoseconds {
     static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
-    since(*START).saturating_sub(TOTALS.compile_time.get())
+    since(*START).saturating_sub(TOTALS.compile_time.get() - TOTALS.overlapped.get())
 }
 
 pub fn since(start: Instant) -> Nanoseconds {

@@ -14,6 +14,7 @@ mod pending;
 mod rebuild;
 mod region;
 mod settings;
+mod unfinished;
 mod unit;
 
 use backedge_runtime::code::CodeObject;

@@ -1,7 +1,7 @@
 //! Judges whether a region has run long enough to pay for compiling it.
 
 use super::budget;
-use super::ledger::{MILLISECOND, Nanoseconds};
+use super::ledger::{MILLISECOND, Nanoseconds, running_time};
 
 /// Roughly what the interpreter takes for an instruction, and what CPython does.
 pub const INSTRUCTION_TIME: Nanoseconds = 40;
@@ -62,6 +62,8 @@ pub struct Appraisal {
     /// The share of the program's time that it took in those visits.
     pub share: f32,
     pub visits: u32,
+    /// The running time before which it is not worth building again to find out more.
+    pub holds_until: Nanoseconds,
 }
 
 impl Appraisal {
@@ -74,9 +76,14 @@ impl Appraisal {
         (self.interpreted + self.entering) * self.yield_
     }
 
+    /// Whether it does little but lead to native code, so that the interpreter is no slower than CPython.
+    pub fn is_mostly_native(self) -> bool {
+        self.entering > self.interpreted / 8.0
+    }
+
     /// Whether the region is still known to be not worth compiling. After many more visits, its parts may have changed tiers.
     pub fn still_refuses(self, history: History) -> bool {
-        history.visits / 4 < self.visits && self.shortfall(history).is_some()
+        (history.visits / 4 < self.visits || running_time() < self.holds_until) && self.shortfall(history).is_some()
     }
 
     /// Whether it is good enough to borrow for.

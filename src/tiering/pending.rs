@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use backedge_runtime::{Global, background};
 
-use super::compile::Unfinished;
 use super::ledger::Nanoseconds;
 use super::payoff::INSTRUCTION_TIME;
 use super::settings::{config, instructions, is_judging};
+use super::unfinished::Unfinished;
 use super::{Region, budget};
 
 /// In the mode for tests, code waits for this many instructions, during which anything may change.

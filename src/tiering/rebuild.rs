@@ -149,6 +149,7 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
         }
     }
     drop(objects);
+    super::pending::install_ready();
 
     let activation = |depth: usize| Activation { thread, frame: frames[depth].0, code: &frames[depth].1.code };
     let mut flow = match (frames.len().checked_sub(1), returned) {

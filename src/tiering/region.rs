@@ -55,10 +55,15 @@ pub struct Region {
     window: Cell<(Nanoseconds, u64)>,
     /// What its last graph was worth, if that was not enough.
     appraisal: Cell<Option<Appraisal>>,
+    /// The size of its last graph.
+    pub(super) operations: Cell<usize>,
     settled_entries: Cell<u64>,
     pub(super) compilations: Cell<u32>,
     /// Whether its machine code is being made.
     is_pending: Cell<bool>,
+    waits_in_cpython: Cell<bool>,
+    /// The unit that it has given up, which will do again while the next is being made.
+    stopgap: RefCell<Option<Rc<Unit>>>,
     pub(super) is_given_up: Cell<bool>,
     pub(super) admission: Admission,
     ledger: OnceCell<Rc<Ledger>>,
@@ -99,6 +104,11 @@ impl Region {
 
     pub(super) fn is_loop(&self) -> bool {
         self.kind == Kind::Loop
+    }
+
+    /// Whether its machine code is so long in coming that the interpreter would be too slow meanwhile.
+    pub(super) fn is_waiting_in_cpython(&self) -> bool {
+        self.is_pending.get() && self.waits_in_cpython.get() && self.unit.borrow().is_none()
     }
 
     pub(super) fn ledger(&self, code: &Rc<Code>) -> &Rc<Ledger> {
@@ -148,7 +158,11 @@ impl Region {
         let was_pending = self.is_pending.get();
         pending::install_ready();
         if was_pending {
-            return if self.is_pending.get() { Flow::At(self.pc) } else { self.visit(activation) };
+            return match self.is_pending.get() {
+                false => self.visit(activation),
+                true if self.is_waiting_in_cpython() && self.is_loop() => Flow::to_cpython(activation, self.pc),
+                true => Flow::At(self.pc),
+            };
         }
         if self.unit.borrow().is_some() {
             self.discard(activation.code);
@@ -188,7 +202,11 @@ impl Region {
             return self.put_off(activation, history, appraisal);
         }
         match self.compile(activation, history) {
-            Ok(()) => self.visit(activation),
+            Ok(appraisal) => {
+                let is_long = pending::is_apart() && appraisal.cost() > LONGEST_WAIT && !appraisal.is_mostly_native();
+                self.waits_in_cpython.set(is_long);
+                self.visit(activation)
+            }
             Err(Refusal::NotYet(appraisal)) => self.put_off(activation, history, appraisal),
             Err(Refusal::Never(reason)) => {
                 self.give_up(activation.code, reason);
@@ -202,7 +220,7 @@ impl Region {
         let (code, factor) = (activation.code, appraisal.shortfall(history).unwrap_or(1.0));
         let more = (history.visits as f32 * (factor * 1.1 - 1.0).min(3.0)) as u32 + SETTLING;
         let heat = self.heat(code);
-        heat.is_favoured.set(heat.is_favoured.get() || appraisal.entering > appraisal.interpreted / 8.0);
+        heat.is_favoured.set(heat.is_favoured.get() || appraisal.is_mostly_native());
         let is_long = (more as f32 * appraisal.interpreted) as u64 * INSTRUCTION_TIME > LONGEST_WAIT;
         // The rest of a loop's first run is known to be too short. Its next run is judged afresh.
         let first_run = history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated);
@@ -216,30 +234,29 @@ impl Region {
     }
 
     fn history(&self, Activation { code, frame, .. }: Activation) -> History {
-        let (window, earlier) = self.window.get();
         History {
             compilations: self.compilations.get(),
             visits: self.visits.get(),
             runs: self.heat(code).runs.get(),
-            starts: if self.kind == Kind::Loop { self.earlier_runs(code) + 1 } else { code.runs() },
-            period: budget::plain_time().saturating_sub(window).max((instructions() - earlier) * CPYTHON_TIME)
-                / u64::from((self.visits.get() - 1) % WINDOW).max(1),
+            starts: if self.kind == Kind::Loop { code.earlier_runs(self.pc) + 1 } else { code.runs() },
+            period: (budget::plain_time().saturating_sub(self.window.get().0) / self.visits_in_window())
+                .max(self.instructions_per_visit() * CPYTHON_TIME),
             remaining: self.remaining(frame),
             is_copy: self.kind == Kind::Generator && code.has_native_entry.get(),
-            is_repeated: self.earlier_runs(code) > 0 || self.put_off_until.get() > 0,
+            is_repeated: code.earlier_runs(self.pc) > 0 || self.put_off_until.get() > 0,
         }
     }
 
-    /// Each run of a loop comes to its header once more than it jumps back to it.
-    fn earlier_runs(&self, code: &Code) -> u32 {
-        let back_edges = (self.pc..)
-            .zip(&code.bytecode.instructions[self.pc as usize..])
-            .filter(|(_, instruction)| instruction.op == Op::BackEdge(self.pc));
-        (code.site(self.pc).count.get() + 1)
-            .saturating_sub(back_edges.map(|(pc, _)| code.site(pc).count.get()).sum::<u32>() + 1)
+    fn visits_in_window(&self) -> u64 {
+        u64::from((self.visits.get() - 1) % WINDOW).max(1)
     }
 
-    fn compile(&self, activation: Activation, history: History) -> Result<(), Refusal> {
+    /// What has lately been interpreted from one visit to the next, here or anywhere.
+    pub(super) fn instructions_per_visit(&self) -> u64 {
+        (instructions() - self.window.get().1) / self.visits_in_window()
+    }
+
+    fn compile(&self, activation: Activation, history: History) -> Result<Appraisal, Refusal> {
         if history.compilations >= MAX_COMPILATIONS {
             return Err(format!("what it assumed kept changing, through {MAX_COMPILATIONS} compilations").into());
         }
@@ -250,7 +267,7 @@ impl Region {
         if result.is_ok()
             && is_loop
             && history.compilations == 0
-            && history.visits / (self.earlier_runs(code) + 1) >= LONG_LOOP
+            && history.visits / (code.earlier_runs(self.pc) + 1) >= LONG_LOOP
             && !code.object.is_generator()
         {
             code.has_long_loop.set(true);
@@ -262,6 +279,11 @@ impl Region {
     pub(super) fn await_unit(&self, unit: &Unit) {
         let code = &unit.code;
         self.is_pending.set(true);
+        if let Some(stopgap) = self.stopgap.take().filter(|stopgap| stopgap.is_valid() && pending::is_apart()) {
+            stopgap.is_discarded.set(false);
+            stopgap.patience.never_run_out();
+            self.put_in_place(&stopgap);
+        }
         code.linkage.is_promised.set(code.linkage.is_promised.get() || unit.is_frameless);
         code.awaits_entry.set(code.awaits_entry.get() || self.kind == Kind::Function);
         if self.is_loop() { &code.has_native_loop } else { &code.has_native_entry }.set(true);
@@ -281,13 +303,17 @@ impl Region {
         }
     }
 
-    fn install(&self, unit: &Rc<Unit>) {
-        let code = &unit.code;
+    fn put_in_place(&self, unit: &Rc<Unit>) {
         self.retire();
         self.unit.replace(Some(unit.clone()));
         if unit.is_frameless && unit.is_valid() {
-            code.linkage.open(unit.executable.entry, Rc::downgrade(unit));
+            unit.code.linkage.open(unit.executable.entry, Rc::downgrade(unit));
         }
+    }
+
+    fn install(&self, unit: &Rc<Unit>) {
+        let code = &unit.code;
+        self.put_in_place(unit);
         naps::wake_code(code.object);
         self.compilations.set(self.compilations.get() + 1);
         self.admission.trial.set((0, 0));
@@ -300,6 +326,7 @@ impl Region {
 
     fn give_up(&self, code: &Rc<Code>, reason: String) {
         self.is_given_up.set(true);
+        self.retire();
         self.ledger(code).note_given_up(reason);
         if self.kind != Kind::Loop {
             code.is_unprofitable.set(true);
@@ -314,12 +341,15 @@ impl Region {
         if budget::is_spent() && (is_poor || self.compilations.get() > PATIENT_COMPILATIONS) {
             [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::cool);
         }
+        let unit = self.unit.borrow().clone();
         self.retire();
+        self.stopgap.replace(unit);
         self.visits.set(0);
         self.changed_at.set(0);
     }
 
     pub fn retire(&self) {
+        self.stopgap.take();
         if let Some(unit) = self.unit.take() {
             unit.is_discarded.set(true);
             if unit.is_frameless {

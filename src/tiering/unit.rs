@@ -20,7 +20,7 @@ use crate::bytecode::{Op, Pc};
 use crate::code::{Code, Passed, Site, Validity};
 use crate::codegen::{DELEGATED, EXITED, Executable, Handover, YIELDED};
 use crate::interp::{Activation, Flow};
-use crate::ir::{self, FrameState, Reason};
+use crate::ir::{FrameState, Reason};
 
 /// Failures are counted in units of this much time, in which the interpreter runs this many instructions.
 const FAILURE_TIME: Duration = Duration::from_micros(2);
@@ -39,8 +39,7 @@ pub struct Exit {
 }
 
 impl Exit {
-    pub(super) fn new(exit: &ir::Exit, state: Rc<FrameState>, handover: Handover) -> Self {
-        let (reason, site) = (exit.reason, exit.site.clone());
+    pub(super) fn new(reason: Reason, site: (Rc<Code>, Pc), state: Rc<FrameState>, handover: Handover) -> Self {
         Self { state, handover, reason, site, failures: Cell::new(0), history: OnceCell::new() }
     }
 }
@@ -70,11 +69,20 @@ impl Patience {
         self.last_failure.set(instructions());
     }
 
+    pub fn never_run_out(&self) {
+        self.left.set(u32::MAX);
+    }
+
     /// Counts a failure, and says whether it was the last that could be borne.
-    fn runs_out(&self) -> bool {
+    fn runs_out(&self, reason: Reason) -> bool {
         // What has been interpreted since the last failure is mostly that failure's doing.
         let interpreted = (instructions() - self.last_failure.replace(instructions())).min(10_000) as u32;
-        let cost = if config().threshold.is_some() { 1 } else { 1 + interpreted / FAILURE_INSTRUCTIONS };
+        // A callee that is being profiled again will soon be back.
+        let cost = if config().threshold.is_some() || reason == Reason::NotCompiled {
+            1
+        } else {
+            1 + interpreted / FAILURE_INSTRUCTIONS
+        };
         self.left.set(self.left.get().saturating_sub(cost));
         self.left.get() == 0
     }
@@ -190,7 +198,7 @@ impl Unit {
         let is_failure = exit.reason.is_failure() || self.is_frameless && exit.reason == Reason::Recursion;
         if is_failure && !self.is_discarded.get() {
             exit.failures.set(exit.failures.get() + 1);
-            if self.patience.runs_out() {
+            if self.patience.runs_out(exit.reason) {
                 self.learn();
                 Region::at(&self.code, self.pc, self.is_loop).discard(&self.code);
             }
