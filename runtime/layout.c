@@ -45,6 +45,9 @@ int main(void) {
     AT(FLOAT_VALUE, PyFloatObject, ob_fval);
     AT(COMPLEX_VALUE, PyComplexObject, cval);
     AT(LIST_ITEMS, PyListObject, ob_item);
+    AT(BYTEARRAY_BLOCK, PyByteArrayObject, ob_bytes);
+    AT(BYTEARRAY_ROOM, PyByteArrayObject, ob_alloc);
+    AT(BYTEARRAY_EXPORTS, PyByteArrayObject, ob_exports);
     AT(LIST_CAPACITY, PyListObject, allocated);
     AT(TUPLE_ITEMS, PyTupleObject, ob_item);
     AT(TUPLE_HASH, PyTupleObject, ob_hash);

@@ -59,6 +59,8 @@ pub(crate) mod _native {
     #[pyfunction]
     fn autoload(py: Python<'_>) -> PyResult<()> {
         match Config::from_env() {
+            // Each subinterpreter inherits the variables. Only one that asks for itself gets an answer.
+            _ if !backedge_runtime::check::is_main_interpreter() => {}
             Ok(config) => drop(switch(py, config)?),
             Err(bad) => run_plain(bad),
         }

@@ -121,6 +121,12 @@ def test_a_subinterpreter_runs_plain_and_says_why_if_it_asks(shell):
     assert result.stderr == "backedge: subinterpreters are not supported; running plain CPython\n"
 
 
+def test_a_subinterpreter_that_shares_the_lock_says_nothing(shell):
+    source = "import _interpreters as i; i.exec(n := i.create('legacy'), 'print(42)'); i.destroy(n)"
+    result = shell.python("-c", source, BACKEDGE="jit")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "42\n", "")
+
+
 def test_compiled_loops_are_named_for_perf(shell):
     source = "import os; hot(); print(os.getpid())"
     pid = shell.output_of(source, BACKEDGE="jit", BACKEDGE_PERF_MAP="1").strip()

@@ -61,6 +61,11 @@ class Vector:
 class Shifted(Vector):
     def __init__(self, x): super().__init__(x + 1)
     def dot(self, n): return super().dot(n) + 1
+def kind_of_vector():
+    class Kind(Vector):
+        def dot(self, n): return super().dot(n) - 1
+    return Kind
+operator_second = operator.itemgetter(1)
 class Slotted:
     __slots__ = ("x",)
     def __init__(self, x): self.x = x
@@ -114,12 +119,13 @@ def counter():
 """
 
 DRIVER = """
-import array, bisect, cmath, collections, dataclasses, datetime, enum, heapq, itertools
+import array, bisect, cmath, collections.abc, dataclasses, datetime, enum, heapq, itertools
 import json, math, operator, re, sys, zlib
 from collections import Counter, defaultdict, deque
 
 Pair = collections.namedtuple("Pair", "x y")
 Colour = enum.Enum("Colour", "RED GREEN")
+Level = enum.IntEnum("Level", "LOW HIGH")
 
 @dataclasses.dataclass
 class Record:
@@ -143,6 +149,8 @@ VARIABLES = dict(
     record="Record(1)", pair="Pair(1, 2)", guard="Guard()", squares="Squares()", stops="Stops()",
     step="counter()", plus="adder(3)", bound="Vector(1, 2).dot", endless="up_to(10**6)",
     shapes="[Vector(1), Shifted(2), Slotted(3), Vector(4)]",
+    crowd="[kind_of_vector()(n) for n in range(7)]", by_colour="{Colour.RED: 1, Colour.GREEN: 2}",
+    level="Level.HIGH",
     sources="[[1, 2], (3, 4), range(2), {5: 6}]",
     repeated="itertools.repeat(3)", product="itertools.product(range(99), range(99))",
     counter_from="itertools.count(5)", chained="itertools.chain(up_to(10**6), [1])",
@@ -305,6 +313,13 @@ CONSUMERS = """
     '-'.join(word + 'x' for word in words)
     '-'.join(map(str, xs))
     '-'.join(words)
+    list(zip(xs, ys))
+    list(enumerate(xs))
+    [pair for pair in zip(xs, words)]
+    max(table.values()) + min(group) + sum(table.values())
+    sorted(table.items(), reverse=i % 2 == 0)
+    sorted(words, key=lambda word: (word < "d", i & 1)[0] + 0.5)
+    sorted(grid, key=operator_second)
 """
 
 CALLS = """
@@ -371,6 +386,15 @@ OBJECTS = """
     match i & 3:;; >case 0: t = 5;; >case 1 | 2: t = 6;; >case _: t = 7;; t
     match (i & 1, i):;; >case (0, t): pass;; >case (_, n): t = -n;; t
     match v:;; >case Vector(x, y=2): pass;; x
+    crowd[i % 7].x + crowd[i % 7].scale
+    crowd[i % 7].x = i;; [one.x for one in crowd]
+    crowd[i % 7].size
+    isinstance(sources[i & 3], collections.abc.Reversible)
+    isinstance(mixed[i & 7], (collections.abc.Sized, float))
+    by_colour[Colour.RED if i & 1 else Colour.GREEN]
+    level + i, i * level, level < i, level == 2
+    log[0] = Slotted(i);; log[0].x
+    log[0] = Pair(i, xs);; log[0].x
 """
 
 CONTAINERS = """
@@ -417,6 +441,14 @@ CONTAINERS = """
     queue.appendleft(i);; queue.pop(), len(queue)
     heapq.heappush(ordered, i * 7 % 11);; heapq.heappop(ordered)
     if not i: ordered.clear();; heapq.heappush(ordered, (i % 11, i));; ordered[0]
+    [i] * (i & 3), xs * 2
+    xs[::-1], xs.copy(), list(tup), tuple(xs), tup[1:]
+    table.copy(), dict(names)
+    {i: 1}
+    len(table.keys()), i in table.keys()
+    xs[i % 5] = i * 7 % 11;; xs.sort(reverse=True);; xs[:]
+    heapq.heapreplace(ordered, i * 7 % 99), heapq.heappushpop(ordered, i % 50)
+    buffer.append(i & 255);; len(buffer)
 """
 
 STRINGS = """
@@ -444,6 +476,10 @@ STRINGS = """
     (text * 9)[: i % 140].split(), (text * 9)[i % 7 : i % 140].split("l")
     (chr(i & 127) + "a" + chr(i >> 3 & 127)).split(), text[: i & 15].upper()
     text[i & 7 :][:4] == "ello", text[i & 7 :][:3] == "llo", wide[:2] == "ab"
+    f"{i:5d}|{i:<+7}|{-i:06}|{i * 9999:,}|{i:x}|{i:010b}|{i:.1f}"
+    f"{i / 8:.2f}|{-i / 1e4:*^9.3f}|{i * 1e5:,.0f}|{i / 7:f}"
+    f"{words[i & 3]:>4}|{text:5s}"
+    data.decode()
 """
 
 NUMBERS = """
@@ -469,6 +505,10 @@ NUMBERS = """
     h = (h * 6364136223846793005 + 1442695040888963407) % 2**64;; h >> 33
     h = h * 0x123456789ABCDEF % (2**61 - 1);; h
     h = h * 3 + i;; h & 255
+    round(i / 8, 2), round(-i / 7000, 3), pow(i, 2), pow(i / 3, 0.5), i.bit_count()
+    math.atan2(i - 600, i & 3), math.pow(i / 9, 1.5), math.log(i + 1, 2)
+    math.radians(i), math.degrees(i), math.gcd(i, 36), math.isqrt(i)
+    math.isnan(i / 3), math.isinf(i * 1e306), math.isfinite(i * 1e306)
 """
 
 ARRAYS = """
@@ -484,6 +524,7 @@ ARRAYS = """
     t = 0;; for x in doubles: t += x;; t
     t = 0;; for x in view: t += x;; t
     t = 0.0;; for x in vector: t += x;; t
+    matrix.shape, matrix.size, matrix[i & 3].ndim
 """
 
 CONTROL = """
@@ -562,6 +603,38 @@ def test_squares_of_floats_match_bit_for_bit(lab):
         print(hashlib.sha256(struct.pack(f"{len(values)}d", *squares(values))).hexdigest())
         """,
         native=["squares"],
+    )
+
+
+def test_formats_roundings_and_sorts_match_on_random_values(lab):
+    lab.script(
+        """
+        import random, zlib
+
+        rng = random.Random(5)
+
+        def numbers(values):
+            out = []
+            for x in values:
+                n = int(x * 1000)
+                out.append((f"{x:.0f} {x:.2f} {x:+012.5f} {x:,.1f} {n:,} {n:^9X}", round(x, 2)))
+            return out
+
+        def sorts(rows):
+            return [sorted(row, reverse=len(row) % 2 == 0) for row in rows]
+
+        def real():
+            return rng.choice([-1, 1]) * rng.randrange(10**6) / rng.choice([8, 200, 1000, 1e9, 3])
+
+        def word():
+            return "".join(rng.choices("a\\0é", k=rng.choice([0, 1, 8, 9, 10])))
+
+        makers = [real, word, lambda: rng.choice([0, 0.0, -0.0, 1]), lambda: (word()[:1], real())]
+        rows = [[make() for _ in range(rng.randrange(90))] for make in makers * 400]
+        results = numbers([real() for _ in range(30_000)]), sorts(rows)
+        print(zlib.crc32(repr(results).encode()))
+        """,
+        native=["numbers", "sorts"],
     )
 
 

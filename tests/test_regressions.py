@@ -98,6 +98,75 @@ def test_a_tool_keeps_its_instruction_events_when_it_shares_another(lab):
     assert lab.script(source, native=["main"]) != "0\n"
 
 
+LIMIT_MEMORY = """
+        import resource
+
+        def limit_memory(megabytes):
+            with open("/proc/self/statm") as statm:
+                used = int(statm.read().split()[0]) * resource.getpagesize()
+            limit = used + (megabytes << 20)
+            resource.setrlimit(resource.RLIMIT_AS, (limit, resource.RLIM_INFINITY))
+"""
+
+
+def test_a_counted_loop_runs_out_of_memory_inside_its_try(lab):
+    source = """
+        def fill(rows):
+            for row in rows:
+                try:
+                    for i in range(1000):
+                        row[i] = i * 1.5
+                except MemoryError:
+                    rows.clear()
+                    return "caught"
+
+        for _ in range(5):
+            fill([[0] * 1000 for _ in range(300)])
+        rows = [[0] * 1000 for _ in range(8000)]
+        limit_memory(20)
+        print(fill(rows))
+    """
+    assert lab.script(LIMIT_MEMORY + source, native=["fill"]) == "caught\n"
+
+
+@pytest.mark.parametrize(("megabytes", "native"), [(8, []), (100, ["main"])])
+def test_compiling_leaves_a_limited_address_space_to_the_program(lab, megabytes, native):
+    source = f"""
+        def main():
+            total = 0
+            for n in range(10**6):
+                total += n * n % 7
+            return total
+
+        limit_memory({megabytes})
+        print(main(), len(bytes({megabytes - 30 if native else 0} << 20)))
+    """
+    lab.script(LIMIT_MEMORY + source, native=native, BACKEDGE_THRESHOLD="")
+    reasons = [loop["not_compiled"] or "" for loop in lab.reports()[0]["loops"]]
+    assert native or any("too little memory" in reason for reason in reasons)
+
+
+def test_a_frame_evaluator_that_comes_late_sees_every_call(lab):
+    pytest.importorskip("_testinternalcapi")
+    source = """
+        from _testinternalcapi import set_eval_frame_default, set_eval_frame_record
+
+        def callee():
+            pass
+
+        def main(seen):
+            for n in range(6000):
+                if n % 1000 == 0:
+                    set_eval_frame_record(seen) if n == 5000 else set_eval_frame_default()
+                callee()
+            set_eval_frame_default()
+            return seen.count("callee")
+
+        print(main([]))
+    """
+    assert lab.script(source, native=["main"]) == "1000\n"
+
+
 def test_freeing_an_object_that_holds_an_unfilled_tuple(lab):
     source = """
         from itertools import product
@@ -623,8 +692,6 @@ def test_running_out_of_memory_raises(lab, growth):
     if sys.version_info >= (3, 15) and "(n, n)" in growth:
         pytest.skip("plain CPython 3.15 crashes as it finalizes after this")
     source = f"""
-        import resource
-
         def main(limit):
             kept, text, block = [0], "", "x" * 1000
             for n in range(limit):
@@ -633,9 +700,7 @@ def test_running_out_of_memory_raises(lab, growth):
                     kept, text = [0], ""
 
         main(2000)
-        with open("/proc/self/statm") as statm:
-            used = int(statm.read().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + 60 * 2**20, resource.RLIM_INFINITY))
+        limit_memory(60)
         try:
             main(10**9)
         except MemoryError:
@@ -644,4 +709,4 @@ def test_running_out_of_memory_raises(lab, growth):
             raise AssertionError("it has found more memory")
         print("survived")
     """
-    lab.script(source, native=["main"])
+    lab.script(LIMIT_MEMORY + source, native=["main"])

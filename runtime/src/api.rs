@@ -142,6 +142,11 @@ unsafe extern "C" {
     pub safe fn PyObject_Str(object: Object) -> Raises;
     pub safe fn PyObject_Repr(object: Object) -> Raises;
     pub safe fn PyObject_ASCII(object: Object) -> Raises;
+    pub safe fn PyObject_GC_UnTrack(object: Object);
+    pub safe fn PyNumber_Multiply(left: Object, right: Object) -> Raises;
+    pub safe fn PyByteArray_Resize(array: Object, len: usize) -> c_int;
+    pub safe fn PySequence_List(iterable: Object) -> Raises;
+    pub safe fn PyDict_Copy(dict: Object) -> Raises;
     pub safe fn PyObject_GC_Track(object: Object);
     pub safe fn PyIter_Check(object: Object) -> c_int;
     pub safe fn PyIter_Send(receiver: Object, value: Object, result: &mut Option<Owned>) -> c_int;
@@ -168,7 +173,6 @@ unsafe extern "C" {
     pub safe fn PyList_New(size: usize) -> Raises;
     pub safe fn PyList_Reverse(list: Object) -> c_int;
     pub safe fn PyList_Append(list: Object, item: Object) -> c_int;
-    pub safe fn PyList_GetSlice(list: Object, start: isize, stop: isize) -> Raises;
     pub safe fn PyTuple_GetSlice(tuple: Object, start: isize, stop: isize) -> Raises;
     pub safe fn _PyList_Extend(list: Object, items: Object) -> Raises;
     pub safe fn _PyDict_DelItem_KnownHash(dict: Object, key: Object, hash: isize) -> c_int;
@@ -205,6 +209,7 @@ unsafe extern "C" {
     pub safe fn _PyUnicode_JoinArray(separator: Object, items: Args, count: usize) -> Raises;
 
     pub safe fn pow(base: f64, exponent: f64) -> f64;
+    pub safe fn atan2(y: f64, x: f64) -> f64;
     pub safe fn pthread_self() -> usize;
     pub safe fn pthread_getattr_np(thread: usize, attributes: &mut [u64; 16]) -> c_int;
     pub safe fn pthread_attr_getstack(attributes: &[u64; 16], base: &mut *mut c_void, size: &mut usize) -> c_int;

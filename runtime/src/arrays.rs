@@ -112,6 +112,21 @@ pub extern "C" fn view_kind(view: Object) -> usize {
     kind(view, Family::Memoryview)
 }
 
+/// Appends to a bytearray, and returns whether it could.
+pub extern "C" fn append_byte(array: Object, value: i64) -> u64 {
+    let (len, Ok(byte)) = (array.size(), u8::try_from(value)) else { return 0 };
+    // There must be room for a NUL as well. CPython gives memory back while less than half is in use.
+    let skipped = array.read::<usize>(BYTEARRAY_DATA) - array.read::<usize>(BYTEARRAY_BLOCK);
+    let room = array.read::<usize>(BYTEARRAY_ROOM);
+    if array.read::<isize>(BYTEARRAY_EXPORTS) == 0 && skipped + len + 2 <= room && len + 1 >= room / 2 {
+        array.write(OBJECT_SIZE, len + 1);
+    } else if api::quietly(api::status(api::PyByteArray_Resize(array, len + 1))).is_none() {
+        return 0;
+    }
+    Address(array.read::<usize>(BYTEARRAY_DATA) + len).write(0, [byte, 0]);
+    1
+}
+
 /// The array under an iterator, which has its index first and the array second.
 pub fn iterated(iterator: Object) -> Option<(Object, Description)> {
     (iterator.ty() == types::index_iterator() || iterator.ty().is_one_of(&["array.arrayiterator"])).then_some(())?;

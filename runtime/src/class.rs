@@ -54,7 +54,10 @@ pub mod types {
     /// The type of `iter("ascii")`, which CPython does not export.
     pub fn ascii_iterator() -> Type {
         static TYPE: crate::Global<std::cell::OnceCell<Type>> = crate::Global::new(std::cell::OnceCell::new());
-        *TYPE.get_or_init(|| crate::api::PyObject_GetIter(crate::name!(c"ascii")).expect("memory for an iterator").ty())
+        // The iterator is kept: to free it would ask for this very type.
+        *TYPE.get_or_init(|| {
+            crate::api::PyObject_GetIter(crate::name!(c"ascii")).expect("memory for an iterator").leak().ty()
+        })
     }
 }
 
@@ -283,6 +286,17 @@ impl Type {
         self.0.read(TYPE_SHARED_KEYS)
     }
 
+    /// How many slots an instance has, if it has nothing else and they are all of one class of Python.
+    #[inline(always)]
+    pub(crate) fn bare_slots(self) -> Option<usize> {
+        let base = Type(Object::at(self.slots().tp_base.addr())?);
+        let is_bare = self.has(ffi::Py_TPFLAGS_HAVE_GC)
+            && !self.instances_have_dict()
+            && self.slots().tp_weaklistoffset == 0
+            && base.slots().tp_basicsize == OBJECT_BODY as isize;
+        (is_bare && self.is_plain_class()).then(|| (self.slots().tp_basicsize as usize - OBJECT_BODY as usize) / 8)
+    }
+
     pub fn instances_have_dict(self) -> bool {
         self.has(MANAGED_DICT_FLAG) || self.slots().tp_dictoffset != 0
     }
@@ -397,10 +411,13 @@ impl Type {
     /// Whether an instance is hashed without Python code, as far as its own type decides.
     #[inline]
     pub fn has_simple_hash(self) -> bool {
+        let hashes_as =
+            |base: Type| self.slots().tp_hash.map(|f| f as usize) == base.slots().tp_hash.map(|f| f as usize);
         self.is_leaf()
-            || self.compares_as(types::tuple())
-                && self.slots().tp_hash.map(|f| f as usize) == types::tuple().slots().tp_hash.map(|f| f as usize)
-            || self.slots().tp_hash.map(|f| f as usize) == types::object().slots().tp_hash.map(|f| f as usize)
+            || hashes_as(types::object())
+            || [types::tuple(), types::int(), types::str()]
+                .into_iter()
+                .any(|base| hashes_as(base) && self.compares_as(base))
     }
 
     /// Whether a class pattern of this type binds the subject itself.

@@ -8,13 +8,17 @@ use pyo3::ffi;
 use crate::frame::Generator;
 use crate::hooks::{Vectorcall, contain_panic, redirect};
 use crate::layout::GENERATOR_CREATED;
-use crate::{Args, Global, Object, Raises, check, code, name, types};
+use crate::{Args, Global, Object, Raises, check, code, name, sums, types};
 
 /// Takes the builtin, its arguments, the names of the last ones, and the generator among them.
 /// Gives the result of the call, if it has made it.
 pub type Consumer = fn(Object, &[Object], &[Object], Generator) -> Option<Raises>;
 
-/// The place of `str.join`, whose iterable comes second.
+const LONG_LIST: usize = 16;
+
+/// The places of `sum` and `max`, between which is `min`; and of `str.join`, whose iterable comes second.
+const SUM: usize = 0;
+const MAX: usize = 2;
 const JOIN: usize = 7;
 
 static CONSUMER: Global<OnceCell<Consumer>> = Global::new(OnceCell::new());
@@ -32,7 +36,17 @@ extern "C" fn call<const INDEX: usize>(builtin: Object, args: Args, flagged: usi
         let consumer = CONSUMER.get().filter(|_| applies)?;
         contain_panic(|| consumer(builtin, arguments, keywords, Generator(iterable)))?
     };
-    offer().unwrap_or_else(|| ORIGINALS[INDEX].get()?(builtin, args, flagged, names))
+    // A long list of numbers is a loop too.
+    let reduce = || {
+        let list = Some(args.at(0)).filter(|list| list.ty() == types::list() && list.size() >= LONG_LIST)?;
+        check::is_main_interpreter().then_some(())?;
+        if INDEX == SUM { sums::of(list) } else { sums::extreme(list, (INDEX == MAX).into()).map(Some) }
+    };
+    (INDEX <= MAX && count == 1 && names.is_none())
+        .then(reduce)
+        .flatten()
+        .or_else(offer)
+        .unwrap_or_else(|| ORIGINALS[INDEX].get()?(builtin, args, flagged, names))
 }
 
 pub fn install(consumer: Consumer) {

@@ -234,7 +234,9 @@ pub extern "C" fn set_insert(set: Object, key: Object) -> u64 {
         .filter(|_| is_simple)
         .and_then(|hash| set_places(set, hash).find(|entry| entry.read::<usize>(0) == 0).map(|entry| (entry, hash)));
     let Some((entry, hash)) = place else {
-        return api::quietly(api::status(api::_PySet_AddTakeRef(set, key.own()))).is_some().into();
+        // CPython hashes the key again.
+        let add = || api::quietly(api::status(api::_PySet_AddTakeRef(set, key.own()))).is_some();
+        return (key.ty().has_simple_hash() && add()).into();
     };
     entry.write(0, key.own());
     entry.write(8, hash);
@@ -270,6 +272,12 @@ pub extern "C" fn set_remove(set: Object, found: Address) -> Owned {
     set.write(SET_USED, set.read::<usize>(SET_USED) - 1);
     found.write(8, -1isize);
     found.replace(0, api::_PySet_Dummy).adopt()
+}
+
+/// A copy of an exact dict, or null if making it could compare keys by Python code.
+pub extern "C" fn copy(dict: Object) -> Option<Owned> {
+    let has_no_holes = dict.read::<usize>(DICT_USED) == table(dict).read::<usize>(KEYS_ENTRY_COUNT);
+    (has_only_text_keys(dict) || has_no_holes).then(|| api::PyDict_Copy(dict))?
 }
 
 /// The address of the value of `key`, if it is present and that is simple to tell.

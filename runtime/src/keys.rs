@@ -1,7 +1,7 @@
 //! Hashing and comparing the keys for which that runs no Python code.
 
 use crate::layout::*;
-use crate::{Object, Type, api, numbers, sequences, text, types};
+use crate::{Object, Type, api, numbers, operators, sequences, text, types};
 
 /// Something that can be looked up without being an object.
 pub(crate) trait Key: Copy {
@@ -119,7 +119,9 @@ impl Key for Object {
 
 fn hash_other(key: Object) -> Option<isize> {
     let class = key.ty();
-    class.has_simple_hash().then_some(())?;
+    if !class.has_simple_hash() {
+        return operators::hashes_as_enum(class).then(|| operators::hash_of_member(key))?;
+    }
     if !class.compares_as(types::tuple()) {
         return Some(api::PyObject_Hash(key));
     }

@@ -124,6 +124,21 @@ pub extern "C" fn bit_length(value: i64) -> u64 {
     (u64::BITS - value.unsigned_abs().leading_zeros()).into()
 }
 
+pub extern "C" fn bit_count(value: i64) -> u64 {
+    value.unsigned_abs().count_ones().into()
+}
+
+pub extern "C" fn square_root(value: u64) -> u64 {
+    value.isqrt()
+}
+
+pub extern "C" fn common_divisor(mut left: u64, mut right: u64) -> u64 {
+    while right != 0 {
+        (left, right) = (right, left % right);
+    }
+    left
+}
+
 /// `pow(base, exponent, modulus)` for a non-negative exponent and a positive modulus.
 pub extern "C" fn modular_power(base: i64, mut exponent: i64, modulus: i64) -> i64 {
     let multiply = |a: u64, b: u64| (u128::from(a) * u128::from(b) % modulus as u128) as u64;

@@ -83,6 +83,8 @@ helpers! {
     fn set_add(a, _) { status(api::_PySet_AddTakeRef(a.at(0), a.at(1).own())) }
     fn set_update(a, _) { status(api::_PySet_Update(a.at(0), a.at(1))) }
     fn dict_add(a, _) { status(api::PyDict_SetItem(a.at(0), a.at(1), a.at(2))) }
+    /// Only for an exact dict. Anything else is left to CPython, for its messages.
+    fn dict_update(a, _) { status(api::PyDict_Update(a.at(0), a.at(1))) }
     fn get_iter(a, _) { api::PyObject_GetIter(a.at(0)) }
     fn get_len(a, _) {
         let len = api::PyObject_Size(a.at(0));

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use crate::layout::*;
 use crate::numbers::{COMPACT_MAX, TAG_COUNT_SHIFT};
 use crate::reserve::allocated;
-use crate::{Address, Global, Object, Owned, api, release, text, types};
+use crate::{Address, Global, Object, Owned, Raises, Type, api, release, text, types};
 
 /// The length comes first, so that the last object is `8 * len` bytes from the start.
 #[repr(C)]
@@ -24,7 +24,11 @@ pub static FLOATS: Global<Numbers> = Global::new(Pool::empty());
 /// Ints of one digit, and of two.
 pub static INTS: Global<[Numbers; 2]> = Global::new([const { Pool::empty() }; 2]);
 /// Tuples that the collector does not track, by their size. Their items mean nothing.
-static TUPLES: Global<[Pool<4096>; 5]> = Global::new([const { Pool::empty() }; 5]);
+static TUPLES: Global<[Pool<4096>; 10]> = Global::new([const { Pool::empty() }; 10]);
+/// Empty lists that the collector does not track, by the room that they have.
+static LISTS: Global<[Pool<1024>; 17]> = Global::new([const { Pool::empty() }; 17]);
+/// Instances with no class and no attributes, by how many they have room for: in inline values, and in slots.
+static INSTANCES: Global<[[Pool<1024>; 16]; 2]> = Global::new([const { [const { Pool::empty() }; 16] }; 2]);
 /// ASCII strs, by their length.
 static TEXTS: Global<[Pool<64>; 32]> = Global::new([const { Pool::empty() }; 32]);
 
@@ -116,7 +120,7 @@ pub(crate) fn release_numbers(items: &[Object]) -> usize {
         let references = item.references();
         pool.objects[len].set(Some(item));
         len += usize::from(references == 1);
-        item.write(0, references - i32::from(references > 1));
+        release::count_place(item, references).write(0, references - i32::from(references > 1));
         left -= 1;
     }
     pool.len.set(len);
@@ -126,9 +130,10 @@ pub(crate) fn release_numbers(items: &[Object]) -> usize {
 /// Gives up the last reference to a tuple whose items are all None.
 #[inline(always)]
 pub(crate) fn free_tuple(tuple: Object) {
-    let pool = TUPLES.get(tuple.size()).filter(|_| !is_tracked(tuple));
-    if !pool.is_some_and(|pool| pool.give(tuple)) {
+    if !TUPLES.get(tuple.size()).is_some_and(|pool| pool.give(tuple)) {
         release::destroy(tuple);
+    } else if is_tracked(tuple) {
+        api::PyObject_GC_UnTrack(tuple);
     }
 }
 
@@ -146,6 +151,69 @@ pub(crate) fn blank_tuple(size: usize) -> Owned {
     };
     tuple.write(TUPLE_HASH, -1isize);
     tuple
+}
+
+/// Gives up the last reference to an empty list.
+#[inline(always)]
+pub(crate) fn free_list(list: Object) {
+    if LISTS.get(list.read::<usize>(LIST_CAPACITY)).is_some_and(|pool| pool.give(list)) {
+        api::PyObject_GC_UnTrack(list);
+    } else {
+        release::destroy(list);
+    }
+}
+
+/// A list of this length and no more room, which the caller fills.
+#[inline(always)]
+pub(crate) fn blank_list(len: usize) -> Raises {
+    let Some(list) = LISTS.get(len).and_then(Pool::take) else { return api::PyList_New(len) };
+    list.write(OBJECT_SIZE, len);
+    api::PyObject_GC_Track(list);
+    Some(list.adopt())
+}
+
+/// Gives a list this much room, which is more than it has, by exchanging its array for that of a dead one.
+#[inline(always)]
+pub(crate) fn exchange_room(list: Object, room: usize) -> Option<()> {
+    let spare = LISTS.get(room)?.take()?;
+    let items: Address = spare.read(LIST_ITEMS);
+    list.list_items().iter().enumerate().for_each(|(index, &item)| items.word(index).write(0, item));
+    spare.write(LIST_ITEMS, list.address().replace(LIST_ITEMS, items));
+    spare.write(LIST_CAPACITY, list.address().replace(LIST_CAPACITY, room));
+    free_list(spare);
+    Some(())
+}
+
+/// Gives up the last reference to an instance that has had all its attributes taken away. They were in
+/// so many inline values, or in so many slots.
+#[inline(always)]
+pub(crate) fn free_instance(instance: Object, has_slots: bool, room: usize) {
+    if !INSTANCES[usize::from(has_slots)].get(room).is_some_and(|pool| pool.give(instance)) {
+        return release::destroy(instance);
+    }
+    api::PyObject_GC_UnTrack(instance);
+    // The word after the link says whether it has been finalized. A class is always in a cycle, and does not die here.
+    instance.write(GC_NEXT + 8, 0usize);
+    drop(instance.ty().0.adopt());
+}
+
+/// An instance of a class of Python with no attributes, if a dead one of its size is at hand.
+#[inline(always)]
+pub(crate) fn blank_instance(class: Type) -> Option<Owned> {
+    let instance = match class.inline_values() {
+        Some(OBJECT_BODY) if class.has(pyo3::ffi::Py_TPFLAGS_HAVE_GC) => {
+            // A class's first instances each get less room than the last.
+            let [names, spare]: [usize; 2] =
+                [KEYS_ENTRY_COUNT, KEYS_USABLE].map(|field| class.shared_keys().read(field));
+            let instance = INSTANCES[0].get(names + spare).filter(|_| spare <= 1)?.take()?;
+            instance.write(OBJECT_BODY + VALUES_SIZE, 0u8);
+            instance
+        }
+        _ => INSTANCES[1].get(class.bare_slots()?)?.take()?,
+    };
+    instance.write(OBJECT_TYPE, class.0.own());
+    api::PyObject_GC_Track(instance);
+    Some(instance.adopt())
 }
 
 /// An ASCII str of at least two characters, which the caller writes.

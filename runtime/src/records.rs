@@ -246,10 +246,11 @@ pub fn range_iterator(next: i64, stop: i64, step: i64) -> Owned {
 
 /// Makes an instance whose fields are all null.
 pub extern "C" fn new_instance(class: Type) -> Owned {
-    allocated(|| api::PyType_GenericAlloc(class, 0))
+    crate::pools::blank_instance(class).unwrap_or_else(|| allocated(|| api::PyType_GenericAlloc(class, 0)))
 }
 
 /// Sets an attribute that the instance does not have yet, at this offset.
+#[inline]
 pub extern "C" fn add_attribute(instance: Object, offset: usize, value: Owned) {
     let offset = offset as i32;
     instance.write(offset, value);

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use crate::frame::Generator;
 use crate::layout::*;
+use crate::records::Holds;
 use crate::{Address, Global, Object, Owned, Type, api, dict, pools, types};
 
 static CLASS_DEALLOCATOR: Global<Cell<usize>> = Global::new(Cell::new(0));
@@ -50,10 +51,15 @@ fn try_release<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
     if references == 1 {
         return try_free::<THOROUGH>(object, depth + 1);
     }
+    count_place(object, references).write(0, references.wrapping_sub(1));
+    true
+}
+
+/// Where to write an object's new count, with no branch on whether it is immortal.
+#[inline(always)]
+pub(crate) fn count_place(object: Object, references: i32) -> Address {
     static NOWHERE: Global<Cell<i32>> = Global::new(Cell::new(0));
     std::hint::select_unpredictable(references < 0, Address::of(&NOWHERE), object.address())
-        .write(0, references.wrapping_sub(1));
-    true
 }
 
 /// The same for the reference in a field, if it has one, which `left` then replaces.
@@ -65,6 +71,26 @@ fn try_clear<const THOROUGH: bool>(place: Address, left: Option<Object>, depth: 
         place.write(0, left);
     }
     is_released
+}
+
+#[inline(always)]
+fn try_clear_fields<const THOROUGH: bool>(first: Address, count: usize, depth: u32) -> bool {
+    for index in 0..count {
+        if !try_clear::<THOROUGH>(first.word(index), None, depth) {
+            return false;
+        }
+    }
+    true
+}
+
+#[inline(always)]
+fn try_clear_items<const THOROUGH: bool>(tuple: Object, depth: u32) -> bool {
+    for index in (0..tuple.size()).rev() {
+        if !try_clear::<THOROUGH>(tuple.address().offset(TUPLE_ITEMS).word(index), Some(Object::none()), depth) {
+            return false;
+        }
+    }
+    true
 }
 
 #[inline(always)]
@@ -81,8 +107,7 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
     const MAX_DEPTH: u32 = 48;
     let class = object.ty();
     if class == types::tuple() && depth < MAX_DEPTH {
-        let mut places = (0..object.size()).rev().map(|index| object.address().offset(TUPLE_ITEMS).word(index));
-        if !places.all(|place| try_clear::<THOROUGH>(place, Some(Object::none()), depth)) {
+        if !try_clear_items::<THOROUGH>(object, depth) {
             return false;
         }
         pools::free_tuple(object);
@@ -91,9 +116,7 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
         let rest = &object.list_items()[..pools::release_numbers(object.list_items())];
         let stuck = rest.iter().rposition(|&item| !try_release::<THOROUGH>(item, depth));
         object.write(OBJECT_SIZE, stuck.map_or(0, |index| index + 1));
-        if stuck.is_some() {
-            return false;
-        }
+        return stuck.is_none().then(|| pools::free_list(object)).is_some();
     } else if let Some(entries) =
         (class == types::dict() && depth < MAX_DEPTH).then(|| dict::own_entries(object)).flatten()
     {
@@ -105,8 +128,23 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
         }
         dict::table(object).write(KEYS_ENTRY_COUNT, 0usize);
     } else if let Some(values) = simple_values(object).filter(|_| depth < MAX_DEPTH) {
-        let count = class.shared_keys().read::<usize>(KEYS_ENTRY_COUNT).min(values.read::<u8>(VALUES_CAPACITY).into());
-        if !(0..count).all(|index| try_clear::<THOROUGH>(values.offset(VALUES_ITEMS).word(index), None, depth)) {
+        let room = values.read::<u8>(VALUES_CAPACITY).into();
+        let count = class.shared_keys().read::<usize>(KEYS_ENTRY_COUNT).min(room);
+        return try_clear_fields::<THOROUGH>(values.offset(VALUES_ITEMS), count, depth)
+            .then(|| pools::free_instance(object, false, room))
+            .is_some();
+    } else if let Some(count) = class.bare_slots().filter(|_| depth < MAX_DEPTH && !class.has_finalizer()) {
+        return try_clear_fields::<THOROUGH>(object.address().offset(OBJECT_BODY), count, depth)
+            .then(|| pools::free_instance(object, true, count))
+            .is_some();
+    } else if depth < MAX_DEPTH && is_named_tuple(object) {
+        if !try_clear_items::<THOROUGH>(object, depth) {
+            return false;
+        }
+    } else if class.is_set() && !is_observable(object) && dict::set_items(object).all(is_inert) {
+    } else if let Some(fields) = crate::records::fields(class).filter(|_| depth < MAX_DEPTH) {
+        let mut places = fields.iter().filter(|field| field.holds == Holds::Object);
+        if !places.all(|field| try_clear::<THOROUGH>(object.address().offset(field.offset), None, depth)) {
             return false;
         }
     } else if !(THOROUGH && Rehearsal::default().run(object)) {
@@ -123,6 +161,13 @@ pub fn simple_values(object: Object) -> Option<Address> {
     let values = object.address().offset(class.inline_values().filter(|&offset| offset == OBJECT_BODY)?);
     let is_alone = object.read::<Address>(OBJECT_DICT) == Address::NULL && values.read::<u8>(VALUES_VALID) != 0;
     (is_alone && !is_observable(object) && class.is_plain_class()).then_some(values)
+}
+
+/// Whether it is of a subclass of tuple that adds nothing to an instance.
+#[inline(always)]
+fn is_named_tuple(object: Object) -> bool {
+    let class = object.ty();
+    class.native_base() == types::tuple() && !class.instances_have_dict() && !is_observable(object)
 }
 
 #[inline(always)]

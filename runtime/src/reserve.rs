@@ -31,3 +31,22 @@ fn retry(make: &dyn Fn() -> Raises) -> Owned {
     api::PyThreadState_SetAsyncExc(api::pthread_self(), api::PyExc_MemoryError);
     make().unwrap_or_else(|| std::alloc::handle_alloc_error(std::alloc::Layout::new::<[usize; 4]>()))
 }
+
+/// Whether the process has a limit on its memory.
+pub fn is_limited() -> bool {
+    [libc::RLIMIT_AS, libc::RLIMIT_DATA].into_iter().any(|resource| {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: it only fills `limit`.
+        unsafe { libc::getrlimit(resource, &mut limit) != 0 || limit.rlim_cur != libc::RLIM_INFINITY }
+    })
+}
+
+/// Whether this many more bytes could be had. The compiler could not survive running out.
+pub fn has_room(bytes: usize) -> bool {
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the mapping is new, is never touched, and is given up whole.
+    unsafe {
+        let block = libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0);
+        block != libc::MAP_FAILED && libc::munmap(block, bytes) == 0
+    }
+}

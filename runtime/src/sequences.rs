@@ -26,7 +26,7 @@ pub fn tuple_from(items: impl ExactSizeIterator<Item = Owned>) -> Owned {
 
 #[inline(always)]
 pub fn list_from(items: impl ExactSizeIterator<Item = Owned>) -> Owned {
-    let list = allocated(|| api::PyList_New(items.len()));
+    let list = allocated(|| pools::blank_list(items.len()));
     items.enumerate().for_each(|(index, item)| list.read::<Address>(LIST_ITEMS).word(index).write(0, item));
     list
 }
@@ -44,7 +44,7 @@ pub extern "C" fn new_list(items: Args, count: usize) -> Owned {
 /// `left + right` for two lists. If nobody else has `left`, its items move instead of being counted twice.
 pub extern "C" fn concatenate(left: Owned, right: Object) -> Raises {
     let is_spare = left.references() == 1 && *left != right;
-    let result = api::PyList_New(left.size() + right.size())?;
+    let result = pools::blank_list(left.size() + right.size())?;
     let items: Address = result.read(LIST_ITEMS);
     left.list_items()
         .iter()
@@ -61,21 +61,11 @@ pub extern "C" fn concatenate(left: Owned, right: Object) -> Raises {
     Some(result)
 }
 
-/// The first of the least items of a list or tuple, or of the greatest; or null if their order is not simple to tell.
-pub extern "C" fn extreme(sequence: Object, greatest: u64) -> Option<Owned> {
-    let (&first, rest) = items(sequence).split_first()?;
-    let better = |best, &item| {
-        let is_better = if greatest == 0 { crate::heap::less(item, best) } else { crate::heap::less(best, item) }?;
-        Some(std::hint::select_unpredictable(is_better, item, best))
-    };
-    rest.iter().try_fold(first, better).map(Object::own)
-}
-
 /// The list that `str.split` would make of these references, with the room that it would have.
 pub(crate) fn split_result(parts: &[Object]) -> Owned {
     const ROOM: usize = 12;
     let (first, rest) = parts.split_at(parts.len().min(ROOM));
-    let list = allocated(|| api::PyList_New(ROOM));
+    let list = allocated(|| pools::blank_list(ROOM));
     first.iter().enumerate().for_each(|(index, &part)| list.read::<Address>(LIST_ITEMS).word(index).write(0, part));
     list.write(OBJECT_SIZE, first.len());
     for part in rest.iter().map(|part| part.adopt()) {
@@ -102,21 +92,74 @@ fn set_room(list: Object, room: usize) -> Raises {
 
 /// Makes room for one more item in a list that is full. Returns whether there was memory for that.
 pub extern "C" fn grow(list: Object) -> u64 {
-    api::quietly(set_room(list, room_for(list.size() + 1))).is_some().into()
+    let room = room_for(list.size() + 1);
+    // A list that is being sorted has no array to exchange.
+    let exchanged = (list.read::<isize>(LIST_CAPACITY) >= 0).then(|| pools::exchange_room(list, room)).flatten();
+    (exchanged.is_some() || api::quietly(set_room(list, room)).is_some()).into()
 }
 
 /// An empty list that already has the room that appending this many items will give it.
 pub extern "C" fn list_expecting(len: isize) -> Owned {
     /// The loop may yet raise, long before it has used more.
     const MOST: isize = 1 << 16;
-    let (list, mut room) = (allocated(|| api::PyList_New(0)), 0);
+    let mut room = 0;
     while (room as isize) < len.min(MOST) {
         room = room_for(room + 1);
     }
-    if room > 0 {
-        api::quietly(set_room(*list, room));
+    api::quietly(copy_into(room, [].iter())).unwrap_or_else(|| list_from([].into_iter()))
+}
+
+/// A new list with this much room, and these items.
+#[inline(always)]
+fn copy_into<'a>(room: usize, items: impl Iterator<Item = &'a Object>) -> Raises {
+    /// From this size, zeroing an array takes longer than getting it apart from its list.
+    const LARGE: usize = 32;
+    let list = pools::blank_list(if room < LARGE { room } else { 0 })?;
+    if room >= LARGE {
+        set_room(*list, room)?;
     }
-    list
+    let place: Address = list.read(LIST_ITEMS);
+    let len = items.fold(0, |index, item| {
+        place.word(index).write(0, item.own());
+        index + 1
+    });
+    list.write(OBJECT_SIZE, len);
+    Some(list)
+}
+
+/// `list(container)`, for one that `has_items`.
+pub extern "C" fn list_of(container: Object) -> Raises {
+    if container.ty() != types::list() && container.ty() != types::tuple() {
+        return api::PySequence_List(container);
+    }
+    // CPython rounds the room up to an even number.
+    copy_into((container.size() + 1) & !1, items(container).iter())
+}
+
+/// `tuple(list)`.
+pub extern "C" fn tuple_of(list: Object) -> Raises {
+    if list.size() > SHORT_TUPLE { Owned::tuple(list.list_items()) } else { Some(copy_tuple(list.list_items())) }
+}
+
+/// Longer tuples are made by CPython, which can raise if there is no memory.
+const SHORT_TUPLE: usize = 20;
+
+#[inline(always)]
+fn copy_tuple(items: &[Object]) -> Owned {
+    tuple_from(items.iter().map(|item| item.own()))
+}
+
+/// `list * times`.
+pub extern "C" fn repeat(list: Object, times: isize) -> Raises {
+    match (list.list_items(), times) {
+        ([item], 1..=64) => copy_into(times as usize, std::iter::repeat_n(item, times as usize)),
+        _ => api::PyNumber_Multiply(list, *Owned::int(times as i64)?),
+    }
+}
+
+/// `list[::-1]`.
+pub extern "C" fn reversed(list: Object) -> Raises {
+    copy_into(list.size(), list.list_items().iter().rev())
 }
 
 pub fn empty_tuple() -> Object {
@@ -173,38 +216,41 @@ pub fn slice_parts(slice: Object) -> [Object; 3] {
     slice.read(SLICE_START)
 }
 
-/// A slice with step 1 of an exact list, tuple or str. Bounds are as in Python.
-pub extern "C" fn slice(sequence: Object, start: isize, stop: isize) -> Option<Owned> {
+/// The positions that a slice with step 1 covers. Bounds are as in Python.
+#[inline(always)]
+fn span(sequence: Object, start: isize, stop: isize) -> std::ops::Range<usize> {
     let len = sequence.size() as isize;
-    let clamp = |index: isize| if index < 0 { (index + len).max(0) } else { index.min(len) };
-    if sequence.ty() == types::str() && text::is_ascii(sequence) && clamp(stop) - clamp(start) <= 64 {
-        return Some(text::ascii_part(sequence, clamp(start) as usize..clamp(stop).max(clamp(start)) as usize));
-    }
-    let take = if sequence.ty() == types::list() {
-        api::PyList_GetSlice
-    } else if sequence.ty() == types::tuple() {
-        api::PyTuple_GetSlice
-    } else {
-        api::PyUnicode_Substring
-    };
-    api::quietly(take(sequence, clamp(start), clamp(stop)))
+    let [start, stop] =
+        [start, stop].map(|index| if index < 0 { (index + len).max(0) } else { index.min(len) } as usize);
+    start..stop.max(start)
+}
+
+/// Such a slice of an exact list, tuple or str.
+pub extern "C" fn slice(sequence: Object, start: isize, stop: isize) -> Option<Owned> {
+    let (class, span) = (sequence.ty(), span(sequence, start, stop));
+    let bounds = [span.start as isize, span.end as isize];
+    api::quietly(match () {
+        _ if class == types::list() => copy_into(span.len(), sequence.list_items()[span].iter()),
+        _ if class == types::str() && text::is_ascii(sequence) && span.len() <= 64 => {
+            Some(text::ascii_part(sequence, span))
+        }
+        _ if class == types::str() => api::PyUnicode_Substring(sequence, bounds[0], bounds[1]),
+        _ if span.len() < sequence.size().min(SHORT_TUPLE) => Some(copy_tuple(&sequence.tuple_items()[span])),
+        _ => api::PyTuple_GetSlice(sequence, bounds[0], bounds[1]),
+    })
 }
 
 /// The list that a starred target gets from a list or tuple, with this many targets before and after it.
 pub extern "C" fn middle(sequence: Object, before: usize, after: usize) -> Raises {
     let rest = &items(sequence)[before..sequence.size() - after];
-    let list = api::PyList_New(rest.len())?;
-    rest.iter().enumerate().for_each(|(index, item)| list.read::<Address>(LIST_ITEMS).word(index).write(0, item.own()));
-    Some(list)
+    copy_into(rest.len(), rest.iter())
 }
 
 /// Stores a list or tuple in a slice of a list, with step 1, unless what that replaces holds more than leaves.
 pub extern "C" fn store_slice(list: Object, start: isize, stop: isize, new: Object) -> u64 {
-    let len = list.size() as isize;
-    let [start, stop] =
-        [start, stop].map(|index| if index < 0 { (index + len).max(0) } else { index.min(len) } as usize);
-    let is_quiet = list.list_items()[start..stop.max(start)].iter().all(|item| item.ty().is_leaf());
-    (is_quiet && api::PyList_SetSlice(list, start, stop.max(start), Some(new)) == 0).into()
+    let span = span(list, start, stop);
+    let is_quiet = list.list_items()[span.clone()].iter().all(|item| item.ty().is_leaf());
+    (is_quiet && api::PyList_SetSlice(list, span.start, span.end, Some(new)) == 0).into()
 }
 
 /// The items of a list, or else of a tuple.

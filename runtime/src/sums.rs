@@ -1,13 +1,14 @@
-//! `sum` of a built-in collection of numbers, with no iterator and no boxes.
+//! `sum`, `min` and `max` of a built-in collection, with no iterator and no boxes.
 
 use crate::layout::*;
+use crate::order::less;
 use crate::{Object, Owned, Raises, Type, api, dict, numbers, sequences, types};
 
 pub fn can_sum(class: Type) -> bool {
     [types::list, types::tuple, types::set, types::frozenset, types::dict_values].iter().any(|it| it() == class)
 }
 
-/// Folds the items in the order of iteration. Gives up on the dict of an instance.
+/// Folds the items in the order of iteration, or the values of a dict. Gives up on the dict of an instance.
 #[inline(always)]
 fn try_fold<T>(collection: Object, first: T, add: impl Fn(T, Object) -> Option<T>) -> Option<T> {
     match collection.ty() {
@@ -15,6 +16,7 @@ fn try_fold<T>(collection: Object, first: T, add: impl Fn(T, Object) -> Option<T
             sequences::items(collection).iter().copied().try_fold(first, add)
         }
         class if class == types::dict_values() => dict::values(collection.read(OBJECT_BODY))?.try_fold(first, add),
+        class if class == types::dict() => dict::values(collection)?.try_fold(first, add),
         _ => dict::set_items(collection).try_fold(first, add),
     }
 }
@@ -44,4 +46,14 @@ pub fn of(collection: Object) -> Option<Raises> {
     can_sum(collection.ty()).then_some(())?;
     let ints = Some(of_ints(collection)).filter(|&sum| sum != i64::MIN).map(Owned::int);
     ints.or_else(|| Some(of_floats(collection)).filter(|sum| !sum.is_nan()).map(|sum| api::PyFloat_FromDouble(sum)))
+}
+
+/// The first of the least items, or of the greatest; or null if their order is not simple to tell.
+pub extern "C" fn extreme(collection: Object, greatest: u64) -> Option<Owned> {
+    let better = |best: Option<Object>, item| {
+        let Some(best) = best else { return Some(Some(item)) };
+        let is_better = if greatest == 0 { less(item, best) } else { less(best, item) }?;
+        Some(Some(std::hint::select_unpredictable(is_better, item, best)))
+    };
+    try_fold(collection, None, better)?.map(Object::own)
 }

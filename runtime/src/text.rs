@@ -36,6 +36,12 @@ fn data<'a>(text: Object) -> &'a [u8] {
     text.address().offset(if is_ascii(text) { STR_ASCII_DATA } else { STR_COMPACT_DATA }).slice(len(text) * width(text))
 }
 
+/// The characters of an object that is exactly a str, if each is one byte.
+#[inline(always)]
+pub(crate) fn narrow<'a>(object: Object) -> Option<&'a [u8]> {
+    (object.ty() == types::str() && width(object) == 1).then(|| data(object))
+}
+
 pub fn code_point(text: Object, index: usize) -> u32 {
     // SAFETY: `text` is a str, possibly of a subclass, and the index is below its length.
     unsafe { pyo3::ffi::PyUnicode_ReadChar(std::ptr::with_exposed_provenance_mut(text.address().0), index as isize) }

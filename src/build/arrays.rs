@@ -105,6 +105,27 @@ impl Builder<'_> {
         Some(self.dimension(array, description.family, applied.len()).0)
     }
 
+    /// The `shape`, `size` or `ndim` of the NumPy array on top of the stack.
+    pub(super) fn array_measure(&mut self, class: Type, name: &str) -> Option<Val> {
+        (arrays::family(class) == Some(Family::Numpy) && ["shape", "size", "ndim"].contains(&name)).then_some(())?;
+        let (array, description, applied) = self.array(0, class)?;
+        let dimensions = applied.len()..description.dimensions.into();
+        let lengths: Vec<Int> = dimensions.map(|index| self.dimension(array, Family::Numpy, index).0).collect();
+        let int = match name {
+            "ndim" => self.int_constant(lengths.len() as i128),
+            // An array that takes no memory can be of any size that fits a word.
+            "size" => {
+                let raw = lengths.iter().map(|len| len.raw).reduce(|a, b| self.int_op(IntOp::Multiply, a, b))?;
+                Int { raw, range: Range(0, i64::MAX.into()) }
+            }
+            _ => {
+                let items: Vec<Val> = lengths.into_iter().map(|len| self.new_int(len)).collect();
+                return Some(self.new_tuple(&items));
+            }
+        };
+        Some(self.new_int(int))
+    }
+
     fn element_address(&mut self, array: Value, description: Description, positions: &[Int]) -> (Value, i32) {
         let (offset, memory) = match description.family {
             Family::Array => (ARRAY_DATA, Memory::BUFFER_SHAPE),

@@ -91,6 +91,9 @@ impl Builder<'_> {
             let raw = self.complex(0)?[part];
             return Some((self.new_float(raw), Val::Null));
         }
+        if let Some(measure) = arrays::family(class).and_then(|_| self.array_measure(class, &name.text())) {
+            return Some((measure, Val::Null));
+        }
         if class.is_metatype() {
             // What the class itself holds comes before all but the data descriptors of its metaclass.
             let yields =

@@ -5,12 +5,11 @@ use backedge_runtime::{Type, abstract_classes, formats, heap, name, numbers, pla
 
 use super::Builder;
 use super::calls::Arguments;
-use super::numbers::is_integer;
 use super::text::CODE_POINTS;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Binary, Comparison};
 use crate::code::{Detail, Link, Seen};
-use crate::ir::{Callee, FloatOp, Memory, Op, Reason, Value};
+use crate::ir::{Callee, FloatOp, Memory, Op, Reason, Rep, Value};
 
 impl Builder<'_> {
     pub(super) fn call_builtin(&mut self, class: Type, arguments: Arguments) -> Option<()> {
@@ -22,6 +21,7 @@ impl Builder<'_> {
         let (name, count) = (definition.name(), arguments.count);
         let result = match &**origin {
             _ if class == types::method_descriptor() => return self.call_descriptor(*definition, origin, arguments),
+            "builtins" if name == "sorted" => self.sorted(arguments),
             _ if !arguments.names.is_empty() => None,
             "builtins"
                 if name == "len"
@@ -36,12 +36,13 @@ impl Builder<'_> {
             "_operator" => self.operator_function(name, count),
             "_bisect" => self.bisect_function(name, count),
             "_heapq" => self.heap_function(name, count),
-            "cmath" | "backedge" => None,
+            "cmath" | "backedge" | "_struct" | "time" => None,
             "type" => self.allocate(count),
             _ => return self.call_bound_builtin(*definition, origin, arguments),
         };
         let is_function =
-            ["builtins", "math", "cmath", "_operator", "_bisect", "_heapq", "backedge"].contains(&&**origin);
+            ["builtins", "math", "cmath", "_operator", "_bisect", "_heapq", "_struct", "time", "backedge"]
+                .contains(&&**origin);
         let result = result.or_else(|| is_function.then(|| self.call_quietly([origin, name], arguments, None))?)?;
         self.give(self.operands, result)
     }
@@ -86,10 +87,9 @@ impl Builder<'_> {
                 self.scalar_extreme(op, count).or_else(|| self.extreme(op, count))?
             }
             ("min" | "max", 1) if self.site().distrust.get() == 0 && self.site().raised.get() == 0 => {
-                self.class(0).filter(|&class| class == types::list() || class == types::tuple())?;
-                let args = [self.object_at(0), self.word((name == "max").into())];
+                let args = [self.collection()?, self.word((name == "max").into())];
                 Val::Object(
-                    self.checked(Op::Call(helper!(backedge_runtime::sequences::extreme, Object)), &args, Reason::Type),
+                    self.checked(Op::Call(helper!(sums::extreme, Object)), &args, Reason::Type),
                     Known::ANYTHING,
                 )
             }
@@ -191,54 +191,32 @@ impl Builder<'_> {
         }
     }
 
-    fn math_function(&mut self, name: &str, count: usize) -> Option<Val> {
-        (count == 1 && !self.often_fails()).then_some(())?;
-        match name {
-            "floor" => return self.rounded(Some(FloatOp::Floor)),
-            "ceil" => return self.rounded(Some(FloatOp::Ceil)),
-            "trunc" => return self.numeric(0).and_then(|_| self.rounded(None)),
-            // The logarithm of an int goes its own way when that is large.
-            "log" | "log2" | "log10" if self.class(0).is_some_and(is_integer) => _ = self.int(0)?,
-            _ => {}
-        }
-        let argument = self.float(0)?;
-        let raw = match name {
-            "fabs" => self.float_op(FloatOp::Abs, &[argument]),
-            "sqrt" => {
-                let is_allowed = self.compare_float_with(Comparison::GreaterOrEqual, argument, 0.0);
-                self.guard(is_allowed, true, Reason::Value);
-                self.float_op(FloatOp::Sqrt, &[argument])
-            }
-            _ => {
-                let function = crate::ir::Callee::new(
-                    "a function of the C library",
-                    numbers::math_function(name)?,
-                    crate::ir::Rep::Float,
-                );
-                let raw = self.call(function.reading(Memory::NONE), &[argument]);
-                self.guard_below(raw, f64::INFINITY);
-                raw
-            }
-        };
-        Some(self.new_float(raw))
-    }
-
     fn heap_function(&mut self, name: &str, count: usize) -> Option<Val> {
         (count > 0 && self.is_class(count - 1, types::list()) && self.site().distrust.get() == 0).then_some(())?;
         let callee = match (name, count) {
             ("heappush", 2) => helper!(heap::push, Word),
             ("heappop", 1) => helper!(heap::pop, Object),
+            ("heapreplace" | "heappushpop", 2) => helper!(heap::replace, Object),
             _ => return None,
         };
-        let args = self.objects(count);
+        let mut args = self.objects(count);
+        args.extend((callee.result == Rep::Object && count == 2).then(|| self.word((name == "heappushpop").into())));
         let result = self.checked(Op::Call(callee.writing(Memory::LISTS)), &args, Reason::Key);
-        Some(if count == 2 { self.none() } else { Val::Object(result, Known::ANYTHING) })
+        Some(if name == "heappush" { self.none() } else { Val::Object(result, Known::ANYTHING) })
+    }
+
+    /// The top of the stack, if `sums` can go through it. A view that has not been made is its dict.
+    fn collection(&mut self) -> Option<Value> {
+        // The dict could be the globals.
+        if self.class(0).filter(|&class| sums::can_sum(class))? == types::dict_values() {
+            self.write_back_globals();
+        }
+        Some(self.dict_of_view(0).unwrap_or_else(|| self.object_at(0)))
     }
 
     fn sum(&mut self, helper: Callee) -> Option<Value> {
-        self.class(0).filter(|&class| sums::can_sum(class))?;
-        let items = self.object_at(0);
-        Some(self.call(helper.reading(Memory::LISTS | Memory::TABLES), &[items]))
+        let items = self.collection()?;
+        Some(self.call(helper.reading(Memory::LISTS | Memory::TABLES | Memory::GLOBALS), &[items]))
     }
 
     /// The object that a bound built-in method, which is the callable, belongs to.

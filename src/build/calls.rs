@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::layout::*;
-use backedge_runtime::{Object, Type, dict, name, text, types};
+use backedge_runtime::{Object, Type, dict, name, operators, text, types};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -52,6 +52,11 @@ impl Builder<'_> {
             return self.call_builtin(class, arguments);
         } else if class.is_metatype() && self.class_operand(depth)?.has(pyo3::ffi::Py_TPFLAGS_IMMUTABLETYPE) {
             return self.class_operand(depth).and_then(|class| self.call_class(class, arguments));
+        } else if operators::is_item_getter(class) && arguments.count == 1 && names.is_empty() {
+            let args = [self.object_at(depth), self.object_at(0)];
+            let item = (self.site().distrust.get() == 0)
+                .then(|| self.attempt(helper!(operators::get_item, Object), &args))??;
+            return self.give(self.operands, Val::Object(item, Known::ANYTHING));
         } else if self
             .peek(depth)
             .constant()

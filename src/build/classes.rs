@@ -49,10 +49,15 @@ impl Builder<'_> {
             return self.truth(0).map(Val::Bool);
         } else if from == Some(class) && (class.is_leaf() || class == types::tuple()) {
             return Some(self.peek(0));
+        } else if class == types::list() && count == 1 && self.can_list_quietly(0)
+            || class == types::tuple() && from == Some(types::list())
+        {
+            return self.copy_as(class);
+        } else if class == types::dict() && from == Some(class) {
+            return self.copy_dict();
         } else if let Some(number) = from.and_then(|from| self.convert_number(class, from)) {
             return Some(number);
         }
-        let is_view = from == Some(types::dict_values()) || from == Some(types::dict_items());
         let is_quiet = match () {
             _ if class == types::bytes() && from == Some(types::bytearray()) => true,
             // With two arguments, a complex one is deprecated, and the warning runs Python code.
@@ -60,7 +65,6 @@ impl Builder<'_> {
             _ if class.is_leaf() => {
                 self.are_leaves((0..count).collect()) && (class != types::str() && class != types::bytes() || count < 2)
             }
-            _ if class == types::list() || class == types::tuple() => is_view,
             _ if class == types::bytearray() => {
                 count == 0
                     || from.is_some_and(|from| [types::int(), types::bytes(), types::bytearray()].contains(&from))
@@ -68,10 +72,6 @@ impl Builder<'_> {
             _ if class.is_defaultdict() => count == 1 && from.is_some_and(|from| from.is_metatype()),
             _ => class == types::dict() && count == 0,
         };
-        // The dict could be the globals.
-        if is_view {
-            self.write_back_globals();
-        }
         let (object, _) = is_quiet.then(|| self.attempt_call(Memory::NONE))??.reference()?;
         Some(Val::Object(object, Known::of(class)))
     }

@@ -27,6 +27,7 @@ impl Builder<'_> {
     /// Builds an instruction that has no fast path.
     pub(super) fn generic(&mut self, op: Bytecode) {
         let built = match op {
+            Bytecode::Operation(Operation::DictUpdate(_)) if !self.is_class(0, types::dict()) => None,
             Bytecode::Operation(operation) => self.generic_operation(operation),
             Bytecode::Call { count, keywords } => {
                 let helper = if keywords {

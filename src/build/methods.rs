@@ -1,13 +1,13 @@
 //! Methods of built-in types that need no call, or no true frame.
 
 use backedge_runtime::code::Definition;
-use backedge_runtime::{Type, text, types};
+use backedge_runtime::{Type, numbers, sequences, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
 use super::state::Slot;
 use super::value::{Int, Known, Range, Val};
-use crate::ir::{Memory, Reason, Value};
+use crate::ir::{Memory, Op, Reason, Value};
 
 /// The methods of str that always give a str.
 const GIVE_TEXT: [&str; 14] = [
@@ -78,8 +78,17 @@ impl Builder<'_> {
             .filter(|&class| class.builtin_method(name).and_then(Definition::of) == Some(definition))?;
         let none = self.none();
         let result = match (origin, name, count) {
+            ("list", "sort", 0) if class == types::list() => {
+                self.sort_if_simple(arguments);
+                self.quiet_method(definition, origin, arguments, None)
+            }
             _ if !arguments.names.is_empty() => self.quiet_method(definition, origin, arguments, None),
             ("list", "append", 1) => self.append(1).map(|()| none),
+            ("list", "copy", 0) if class == types::list() => {
+                let args = [self.object_at(0), self.common.zero, self.word(i64::MAX)];
+                self.attempt(helper!(sequences::slice, Object), &args).map(|copy| Val::Object(copy, Known::of(class)))
+            }
+            ("dict", "copy", 0) if class == types::dict() => self.copy_dict(),
             ("list", "extend", 1) => self.extend(1).map(|()| none),
             ("list", "pop", 0 | 1) => {
                 let (index, len) = (
@@ -105,10 +114,24 @@ impl Builder<'_> {
                 Some(self.new_record(view, &[dict]))
             }
             ("int", "bit_length", 0) if let Some(int) = self.int(0) => {
-                let raw =
-                    self.call(helper!(backedge_runtime::numbers::bit_length, Word).reading(Memory::NONE), &[int.raw]);
+                let raw = self.call(helper!(numbers::bit_length, Word).reading(Memory::NONE), &[int.raw]);
                 Some(self.new_int(Int { raw, range: Range(0, 64) }))
             }
+            ("int", "bit_count", 0) if let Some(int) = self.int(0) => {
+                let raw = self.call(helper!(numbers::bit_count, Word).reading(Memory::NONE), &[int.raw]);
+                Some(self.new_int(Int { raw, range: Range(0, 64) }))
+            }
+            ("bytearray", "append", 1)
+                if self.site().distrust.get() == 0
+                    && let Some(byte) = self.int(0) =>
+            {
+                let args = [self.object_at(1), byte.raw];
+                let append =
+                    helper!(backedge_runtime::arrays::append_byte, Word).writing(Memory::BUFFER | Memory::BUFFER_SHAPE);
+                self.checked(Op::Call(append), &args, Reason::Value);
+                Some(none)
+            }
+            ("bytes", "decode", 0) if class == types::bytes() => self.attempt_call(Memory::NONE),
             ("set", "add", 1) => return self.add_to_set(1, &|builder| builder.give(builder.operands, none)),
             ("set", "discard" | "remove", 1) => return self.remove_from_set(name == "remove"),
             ("str", _, 0) if let Some(flag) = self.character_test(name) => Some(Val::Bool(flag)),

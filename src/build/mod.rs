@@ -38,6 +38,7 @@ mod instructions;
 mod ints;
 mod iterators;
 mod join;
+mod math;
 mod members;
 mod merge;
 mod methods;

@@ -86,6 +86,28 @@ impl Builder<'_> {
         if is_real(class) { self.unbox(val, &self.observed(depth).unwrap_or_default()) } else { None }
     }
 
+    /// Turns each of the top two entries that is of a subclass of int, such as an `IntEnum`, into a plain
+    /// int, if both are numbers that take these methods from their bases. Gives the classes that they then have.
+    pub(super) fn as_plain_ints(&mut self, classes: [Type; 2], methods: &[Object]) -> [Type; 2] {
+        let is_like_int =
+            |class: Type| !class.is_permanent() && methods.iter().all(|&name| class.inherits(types::int(), name));
+        if !classes.into_iter().all(|class| is_real(class) || is_like_int(class)) || self.site().distrust.get() > 0 {
+            return classes;
+        }
+        [1, 0].map(|depth| match (classes[1 - depth], self.peek(depth)) {
+            (class, val @ Val::Object(object, _)) if is_like_int(class) && !class.has_finalizer() => {
+                let unboxing = Unboxing { kind: NumberKind::Compact, non_negative: false };
+                let raw = self.checked(Op::Unbox(unboxing), &[object], Reason::Overflow);
+                let int = self.new_int(Int { raw, range: Range::COMPACT });
+                self.take_top(depth + 1);
+                self.state.set(self.entry(depth), super::state::Slot::Dirty(int));
+                self.let_go(val);
+                types::int()
+            }
+            (class, _) => class,
+        })
+    }
+
     /// The operand at `depth`, if it is an int or a bool that fits a signed word.
     pub(super) fn int(&mut self, depth: usize) -> Option<Int> {
         let is_index = |(element, _): &(Element, Val)| matches!(element, Element::Signed(_) | Element::Unsigned(_));

@@ -8,7 +8,7 @@ use super::Builder;
 use super::quiet::is_value;
 use super::value::{Known, Range, Val};
 use crate::bytecode::{Binary, Comparison, Op, Operation};
-use crate::code::Special;
+use crate::code::{Special, comparison_names, operator_names};
 use crate::ir::{Callee, Consumes, Kind, Memory, Value};
 
 impl Builder<'_> {
@@ -37,7 +37,7 @@ impl Builder<'_> {
             {
                 self.done(0)
             }
-            Intrinsic(INTRINSIC_LIST_TO_TUPLE) => self.attempt_operation(operation, Known::of(types::tuple())),
+            Intrinsic(INTRINSIC_LIST_TO_TUPLE) => self.copy_as(types::tuple()).and_then(|tuple| self.give(1, tuple)),
             ToBool => self.truth(0).and_then(|flag| self.give(1, Val::Bool(flag))),
             Not => {
                 let flag = self.truth(0)?;
@@ -74,6 +74,10 @@ impl Builder<'_> {
             }
             BuildDict(pairs) if self.has_simple_keys(pairs as usize) => {
                 self.attempt_operation(operation, Known::of(types::dict()))
+            }
+            BuildSlice(3) if let Some(reversed) = self.reversed_list() => {
+                self.give(4, reversed)?;
+                self.done(0)
             }
             BuildSlice(count) if self.are_leaves((0..count as usize).collect()) => {
                 self.attempt_operation(operation, Known::of(types::slice()))
@@ -125,8 +129,12 @@ impl Builder<'_> {
         depths.into_iter().all(|depth| self.is_leaf(depth))
     }
 
-    /// Whether the keys of a dict display are constants that differ, so that no value is dropped.
+    /// Whether a dict display runs no code. That is so if its keys are constants that differ.
     fn has_simple_keys(&mut self, pairs: usize) -> bool {
+        // Nothing is dropped from a display of leaves, and nothing is compared in one of one pair.
+        if pairs == 1 && self.is_leaf(1) || (0..2 * pairs).all(|depth| self.peek(depth).is_leaf()) {
+            return true;
+        }
         let keys: Option<Vec<_>> =
             (0..pairs).map(|pair| self.peek(2 * pair + 1).constant().filter(|key| key.ty() == types::str())).collect();
         keys.is_some_and(|keys| {
@@ -143,6 +151,7 @@ impl Builder<'_> {
 
     fn binary(&mut self, op: Binary, in_place: bool) -> Option<()> {
         let classes = [self.class(1)?, self.class(0)?];
+        let classes = self.as_plain_ints(classes, &operator_names(op));
         let operation = Operation::Binary(op, in_place);
         if classes.iter().any(|&class| arrays::scalar_element(class).is_some()) {
             return self.scalar_arithmetic(op);
@@ -169,6 +178,16 @@ impl Builder<'_> {
             }
             (Binary::Add, [left, right]) if left == tuple && right == tuple => {
                 self.attempt_operation(operation, Known::of(left))
+            }
+            (Binary::Multiply, [left, right])
+                if left == list
+                    && right == types::int()
+                    && !in_place
+                    && let Some(times) = self.int(0) =>
+            {
+                let list = self.object_at(1);
+                let result = self.attempt(helper!(sequences::repeat, Object), &[list, times.raw])?;
+                self.give(2, Val::Object(result, Known::of(left)))
             }
             (Binary::Multiply, [left, right])
                 if (left == list && !in_place || left == tuple) && right == types::int() =>
@@ -213,6 +232,7 @@ impl Builder<'_> {
                 .then(|| self.equal_objects())?
                 .and_then(|flag| self.answer(op == Comparison::NotEqual, flag));
         };
+        let classes = self.as_plain_ints(classes, &comparison_names());
         if classes.iter().any(|&class| arrays::scalar_element(class).is_some()) {
             return self.scalar_comparison(op, to_bool);
         }
@@ -323,7 +343,10 @@ impl Builder<'_> {
     fn contains(&mut self) -> Option<Value> {
         let class = self.class(0)?;
         let inherits = |base| class.inherits(base, name!(c"__contains__"));
-        if inherits(types::dict()) || class == types::set() || class == types::frozenset() {
+        if let Some(dict) = self.dict_of_view(0).filter(|_| class == types::dict_keys()) {
+            let key = self.find_in(dict, 1, false)?;
+            Some(self.is_nonzero(key))
+        } else if inherits(types::dict()) || class == types::set() || class == types::frozenset() {
             let found = self.find(0, 1, !inherits(types::dict()))?;
             Some(self.is_nonzero(found))
         } else if class == types::str()

@@ -43,9 +43,11 @@ type Row = (&'static str, &'static str, Memory, &'static [Need]);
 #[rustfmt::skip]
 const QUIET: &[Row] = &[
     ("builtins", "abs ascii bin chr divmod format hex len oct ord pow repr round", NOTHING, &[Leaf]),
+    ("builtins", "callable", NOTHING, &[Any]),
+    ("_struct", "calcsize pack unpack unpack_from", NOTHING, &[Leaf]),
+    ("time", "monotonic perf_counter perf_counter_ns time", HIDDEN, &[Leaf]),
     ("builtins", "all any hash", NOTHING, &[Plain]),
     ("builtins", "max min sum", NOTHING, &[Whole]),
-    ("builtins", "sorted", NOTHING, &[Whole, Leaf]),
     ("backedge", "sort_by", Memory::LISTS, &[Any, Whole, Leaf]),
     ("math", "lcm prod", NOTHING, &[Plain]),
     ("math", "*", NOTHING, &[Whole]),
@@ -98,6 +100,16 @@ const OPTIONS: [&str; 9] = ["reverse", "repeat", "days", "weeks", "hours", "minu
 /// The functions that can take long over small ints. Signals are put off during a quiet call.
 const GROWING: [&str; 5] = ["comb", "factorial", "perm", "pow", "round"];
 
+/// Whether the function might multiply, divide or print a long int, during which CPython answers signals.
+fn answers_signals(origin: &str, name: &str) -> bool {
+    match origin {
+        "type" => name.starts_with("datetime"),
+        "math" => GROWING.contains(&name) || ["gcd", "isqrt", "lcm", "prod", "sumprod"].contains(&name),
+        "builtins" => !["all", "any", "callable", "hash", "len", "max", "min", "sum"].contains(&name),
+        _ => origin != "_bisect",
+    }
+}
+
 pub fn is_value(class: Type) -> bool {
     class.is_one_of(&VALUES)
 }
@@ -137,7 +149,7 @@ impl Builder<'_> {
                 let receiver = receiver.unwrap_or_else(|| self.object_at(count));
                 self.call_directly(definition, receiver, count, memory)?
             }
-            None => self.attempt_call(memory)?,
+            None => self.attempt_whole_call(memory, memory == NOTHING && answers_signals(origin, name))?,
         };
         let (object, _) = result.reference()?;
         Some(match name {
@@ -154,7 +166,7 @@ impl Builder<'_> {
             Leaf => self.is_leaf(depth).then_some(()),
             Plain => self.guard_plain(depth),
             Whole => self.guard_items(depth, helper!(plain::is_plain::<true>, Word)),
-            Items => self.class(depth).filter(|&class| has_items(class)).map(drop),
+            Items => self.can_list_quietly(depth).then_some(()),
             Need::Value => self.class(depth).filter(|&class| class.is_leaf() || is_value(class)).map(drop),
         }
     }
@@ -204,9 +216,13 @@ impl Builder<'_> {
 
     /// Makes the call as it stands, knowing that it runs no Python code and writes only `memory`.
     pub(super) fn attempt_call(&mut self, memory: Memory) -> Option<Val> {
+        self.attempt_whole_call(memory, memory == Memory::NONE)
+    }
+
+    fn attempt_whole_call(&mut self, memory: Memory, answers_signals: bool) -> Option<Val> {
         let Bytecode::Call { count, keywords } = self.state.top().instruction().op else { return None };
         let mut args = self.objects(self.operands);
-        let result = if memory == Memory::NONE {
+        let result = if answers_signals {
             let helper = if keywords { ops::call_with_keywords } else { ops::call };
             self.attempt_undisturbed(helper, count as usize, args.to_vec())?
         } else {

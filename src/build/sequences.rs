@@ -1,9 +1,10 @@
 //! Lists and tuples, and what all sequences share: lengths, indices and slices.
 
 use backedge_runtime::layout::*;
-use backedge_runtime::{Object, Type, api, arrays, name, numbers, plain, sequences, types};
+use backedge_runtime::{Object, Type, api, arrays, name, numbers, plain, sequences, sorting, types};
 
 use super::Builder;
+use super::calls::Arguments;
 use super::heap::Location;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode, Operation};
@@ -25,6 +26,8 @@ impl Builder<'_> {
             return Some(self.int_constant(1));
         } else if let Some(constant) = val.constant().filter(|_| is_frozen) {
             return Some(self.int_constant(constant.size() as i128));
+        } else if let Some(dict) = self.dict_of_view(depth) {
+            return Some(Int { raw: self.load_word(dict, DICT_USED, Memory::TABLE_SHAPE), range: Range::LENGTH });
         } else if arrays::family(class).is_some() {
             return self.array_len(depth, class);
         }
@@ -197,6 +200,60 @@ impl Builder<'_> {
         self.give(count, Val::Object(list, Known::of(types::list())))
     }
 
+    /// The items of the list or tuple on top of the stack as a new list, or those of a list as a tuple.
+    pub(super) fn copy_as(&mut self, class: Type) -> Option<Val> {
+        let helper = if class == types::list() {
+            helper!(sequences::list_of, Object)
+        } else {
+            helper!(sequences::tuple_of, Object)
+        };
+        let source = self.object_at(0);
+        Some(Val::Object(self.attempt(helper, &[source])?, Known::of(class)))
+    }
+
+    /// Whether the call is one of `sorted` or `list.sort` with no key; and if so its `reverse`, as a word.
+    fn sort_direction(&mut self, arguments: Arguments) -> Option<Value> {
+        (self.site().distrust.get() == 0 && arguments.count == 1 + arguments.names.len()).then_some(())?;
+        match arguments.names {
+            [] => Some(self.common.zero),
+            [only] if *only == name!(c"reverse") && self.is_class(1, types::bool()) => {
+                let flag = self.truth(1)?;
+                Some(self.emit(Op::FlagToInt, &[flag]))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn sorted(&mut self, arguments: Arguments) -> Option<Val> {
+        let (reverse, depth) = (self.sort_direction(arguments)?, arguments.depth(0));
+        self.can_list_quietly(depth).then_some(())?;
+        let container = self.object_at(depth);
+        Some(Val::Object(
+            self.attempt(helper!(sorting::sorted, Object), &[container, reverse])?,
+            Known::of(types::list()),
+        ))
+    }
+
+    /// Finishes `list.sort` where the items are simple, and goes on where they are not.
+    pub(super) fn sort_if_simple(&mut self, arguments: Arguments) {
+        let Some(reverse) = self.sort_direction(arguments) else { return };
+        let list = self.object_at(arguments.depth(0));
+        let is_done = self.call(helper!(sorting::sort, Word).writing(Memory::LISTS), &[list, reverse]);
+        let is_done = self.is_nonzero(is_done);
+        self.fork(is_done, false, |builder| _ = builder.give(builder.operands, builder.none()));
+    }
+
+    /// Whether going through the items of the operand at `depth` runs no code, once this has been called.
+    pub(super) fn can_list_quietly(&mut self, depth: usize) -> bool {
+        let Some(class) = self.class(depth) else { return false };
+        let shows_values = class == types::dict_values() || class == types::dict_items();
+        // The dict could be the globals.
+        if shows_values {
+            self.write_back_globals();
+        }
+        shows_values || super::quiet::has_items(class)
+    }
+
     /// Appends the top of the stack to the list at `depth`.
     pub(super) fn append(&mut self, depth: usize) -> Option<()> {
         let list = self.object_at(depth);
@@ -208,7 +265,7 @@ impl Builder<'_> {
 
     /// Extends the list at `depth` by the top of the stack, if that runs no code.
     pub(super) fn extend(&mut self, depth: usize) -> Option<()> {
-        self.class(0).filter(|&class| super::quiet::has_items(class))?;
+        self.can_list_quietly(0).then_some(())?;
         let args = [self.object_at(depth), self.object_at(0)];
         self.attempt(helper!(api::_PyList_Extend, Object).writing(Memory::LIST_SHAPE), &args).map(drop)
     }
@@ -274,6 +331,18 @@ impl Builder<'_> {
         let is_plain = self.call(helper!(plain::is_plain::<true>, Word).reading(Memory::NONE), &[object]);
         self.guard_differs(is_plain, 0, Reason::Type);
         self.attempt_operation(Operation::LoadItem, Known::of(class))
+    }
+
+    /// The result of this instruction and the next, if they are `[::-1]` of a list.
+    pub(super) fn reversed_list(&mut self) -> Option<Val> {
+        let next = self.current.0.bytecode[self.current.1 + 1];
+        let is_backwards = self.peek(0).int()?.range.constant() == Some(-1)
+            && [1, 2].into_iter().all(|depth| self.peek(depth) == self.none());
+        (is_backwards && next.op == Bytecode::Operation(Operation::LoadItem) && !next.is_label).then_some(())?;
+        let sequence = self.current.0.site(self.current.1 + 1).operand(0)?.only_type();
+        let list = (sequence == Some(types::list()) && self.site().distrust.get() == 0).then(|| self.peek(3))?;
+        let list = self.expect(list, types::list()).map(|list| self.object(list))?;
+        Some(Val::Object(self.attempt(helper!(sequences::reversed, Object), &[list])?, Known::of(types::list())))
     }
 
     pub(super) fn delete_item(&mut self) -> Option<()> {
@@ -354,7 +423,7 @@ impl Builder<'_> {
         if matches!(op, Comparison::Greater | Comparison::LessOrEqual) {
             args.reverse();
         }
-        let answer = self.call(helper!(backedge_runtime::heap::is_less, Word).reading(Memory::NONE), &args);
+        let answer = self.call(helper!(backedge_runtime::order::is_less, Word).reading(Memory::NONE), &args);
         let is_less = self.decided(answer);
         let flag = self.invert_if(matches!(op, Comparison::LessOrEqual | Comparison::GreaterOrEqual), is_less);
         self.give(2, Val::Bool(flag))

@@ -2,10 +2,11 @@
 
 use backedge_runtime::dict::{self, UNDECIDED};
 use backedge_runtime::layout::*;
-use backedge_runtime::{Type, api, name, types};
+use backedge_runtime::{Type, api, name, operators, types};
 
 use super::Builder;
 use super::heap::Location;
+use super::iterators::dict_views;
 use super::state::Slot;
 use super::value::{Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode};
@@ -59,9 +60,21 @@ impl Builder<'_> {
 
     /// Looks up the operand at `key` in the dict or set at `table`. Zero if it is absent.
     pub(super) fn find(&mut self, table: usize, key: usize, is_set: bool) -> Option<Value> {
-        let class = self.class(key);
-        (!self.is_wary() && class.is_none_or(|class| class.has_simple_hash())).then_some(())?;
         let table = self.object_at(table);
+        self.find_in(table, key, is_set)
+    }
+
+    /// The dict that the operand at `depth` is a view of, if it is one that has not been made.
+    pub(super) fn dict_of_view(&mut self, depth: usize) -> Option<Value> {
+        let val = self.peek(depth);
+        let view = self.as_virtual(val).filter(|object| dict_views().iter().any(|&(view, _)| view == object.class))?;
+        Some(self.object(view.fields[0]))
+    }
+
+    pub(super) fn find_in(&mut self, table: Value, key: usize, is_set: bool) -> Option<Value> {
+        let class = self.class(key);
+        (!self.is_wary() && class.is_none_or(|class| class.has_simple_hash() || operators::hashes_as_enum(class)))
+            .then_some(())?;
         if !is_set {
             self.guard_unwatched(table);
         }
@@ -182,6 +195,13 @@ impl Builder<'_> {
         self.guard_code(function, &code);
         let result = self.constant(result, false);
         self.give(2, result)
+    }
+
+    /// A copy of the dict on top of the stack.
+    pub(super) fn copy_dict(&mut self) -> Option<Val> {
+        let dict = (self.site().distrust.get() == 0).then(|| self.object_at(0))?;
+        self.guard_unwatched(dict);
+        Some(Val::Object(self.attempt(helper!(dict::copy, Object), &[dict])?, Known::of(types::dict())))
     }
 
     fn insert(&mut self, dict: Value, key: usize, value: usize) {

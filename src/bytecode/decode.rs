@@ -216,6 +216,7 @@ fn operation(opcode: &str, argument: u32, name: impl Fn(u32) -> Option<Object>) 
         "SET_ADD" => SetAdd(argument - 1),
         "SET_UPDATE" => SetUpdate(argument - 1),
         "MAP_ADD" => DictAdd(argument - 1),
+        "DICT_UPDATE" => DictUpdate(argument - 1),
         "GET_LEN" => GetLen,
         "CALL_INTRINSIC_1" => Intrinsic(argument),
         "MAKE_FUNCTION" => MakeFunction,

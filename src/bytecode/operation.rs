@@ -169,6 +169,7 @@ operations! {
     SetAdd(depth: u32) => "adding to a set", ops::set_add, 0, 1, into depth => 0;
     SetUpdate(depth: u32) => "`*` in a set", ops::set_update, 0, 1, into depth => 0;
     DictAdd(depth: u32) => "adding to a dict", ops::dict_add, 0, 2, into depth => 0;
+    DictUpdate(depth: u32) => "`**` in a dict", ops::dict_update, 0, 1, into depth => 0;
     GetIter => "starting to iterate", ops::get_iter, 0, 1 => 1;
     GetLen => "`match`", ops::get_len, 0, 1, kept 1 => 1;
     Intrinsic(index: u32) => "an intrinsic", ops::intrinsic, index, 1 => 1;

@@ -22,7 +22,7 @@ pub use linkage::{Linkage, Passed};
 pub use namespace::Namespace;
 use prelude::Routine;
 pub use profile::{Detail, Observed, Seen, Site, changes};
-pub use special::{Link, Special, remaining_methods};
+pub use special::{Link, Special, comparison_names, operator_names, remaining_methods};
 
 /// Code with more instructions than this stays in CPython.
 pub const MAX_INSTRUCTIONS: usize = 50_000;

@@ -32,7 +32,7 @@ pub enum Link {
     Unequal,
     /// The callee is a `__new__`. The operands are still there, in case the result needs an `__init__`.
     Construct,
-    /// The callee is a `__get__`. The instance is still there, for an AttributeError to name.
+    /// The callee is a `__get__`, or a getter that CPython would call through one. The instance is still there, for an AttributeError to name.
     Descriptor,
     /// The result takes the place of the operand, and the instruction runs again.
     Again,
@@ -60,10 +60,14 @@ pub struct Special {
 }
 
 /// The names of an operator's method, of its in-place method and of its reflected one.
-fn operator_names(op: Binary) -> [Object; 3] {
+pub fn operator_names(op: Binary) -> [Object; 3] {
     static NAMES: Global<[OnceCell<[Object; 3]>; 13]> = Global::new([const { OnceCell::new() }; 13]);
     let name = |prefix| Owned::name_of(&format!("__{prefix}{}__", op.stem()));
     *NAMES[op as usize].get_or_init(|| ["", "i", "r"].map(name))
+}
+
+pub fn comparison_names() -> [Object; 6] {
+    [name!(c"__lt__"), name!(c"__le__"), name!(c"__eq__"), name!(c"__ne__"), name!(c"__gt__"), name!(c"__ge__")]
 }
 
 fn is_int_or_float(class: Type) -> bool {
@@ -137,15 +141,7 @@ impl Special {
             }
             Operation::ToBool => (class.python_method(name!(c"__bool__"))?, Link::Truth, &[0]),
             Operation::Compare(op, _) => {
-                let names = [
-                    name!(c"__lt__"),
-                    name!(c"__le__"),
-                    name!(c"__eq__"),
-                    name!(c"__ne__"),
-                    name!(c"__gt__"),
-                    name!(c"__ge__"),
-                ];
-                (class.python_method(names[op as usize])?, Link::Operator, &[0, 1])
+                (class.python_method(comparison_names()[op as usize])?, Link::Operator, &[0, 1])
             }
             Operation::Negate => (class.python_method(name!(c"__neg__"))?, Link::Call, &[0]),
             Operation::LoadItem => (class.python_method(name!(c"__getitem__"))?, Link::Call, &[0, 1]),

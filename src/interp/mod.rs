@@ -261,6 +261,7 @@ impl Activation<'_> {
             Op::ClearField(field) => field.set(*self.pop(), None),
             Op::SpareResult => frame.push(records::spare_result(self.pop().read(records::RESULT.offset))),
             Op::StoreResult(index) => records::store_result(*self.pop(), index as usize, self.pop()),
+            Op::Operation(Operation::DictUpdate(_)) if self.peek(0).ty() != types::dict() => return self.decline(pc),
             Op::Operation(operation) => return self.operate(pc, operation),
             Op::Raise | Op::CallUnpacked | Op::MergeKeywords | Op::Unsupported(_) => return self.decline(pc),
         }

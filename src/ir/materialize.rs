@@ -16,7 +16,25 @@ type Fields = SmallVec<[Option<Owned>; 8]>;
 
 /// Takes over the references in `fields`.
 pub extern "C" fn materialize(fields: Args, count: usize, kind: &Kind) -> Owned {
+    if let Kind::Instance(offsets) = kind
+        && kind.shell().is_none()
+    {
+        let class = fields.at(0).adopt();
+        return with_attributes(
+            records::new_instance(Type(*class)),
+            offsets,
+            fields.take(count)[1..].iter().map(|value| Some(value.adopt())),
+        );
+    }
     kind.make((0..count).map(|index| fields.optional(index).map(Object::adopt)).collect())
+}
+
+#[inline(always)]
+fn with_attributes(instance: Owned, offsets: &[i32], values: impl Iterator<Item = Option<Owned>>) -> Owned {
+    for (&offset, value) in offsets.iter().zip(values) {
+        value.into_iter().for_each(|value| records::add_attribute(*instance, offset as usize, value));
+    }
+    instance
 }
 
 impl Kind {
@@ -46,11 +64,11 @@ impl Kind {
             Kind::Instance(offsets) => {
                 let class = Type(object(0));
                 let shell = self.shell().and_then(|index| fields[index].take());
-                let instance = shell.unwrap_or_else(|| records::new_instance(class));
-                for (&offset, value) in offsets.iter().zip(fields.into_iter().skip(1)) {
-                    value.into_iter().for_each(|value| records::add_attribute(*instance, offset as usize, value));
-                }
-                instance
+                with_attributes(
+                    shell.unwrap_or_else(|| records::new_instance(class)),
+                    offsets,
+                    fields.into_iter().skip(1),
+                )
             }
             Kind::Function(globals) => {
                 let function = allocated(|| code::make_function(object(0), *globals));

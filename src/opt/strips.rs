@@ -3,8 +3,8 @@
 //! ```text
 //! loop(i):  Branch i < n (body, end)          loop(i, limit):  Branch i < limit (body, next)
 //! body:     Guard i + 1 < len            =>   body:   Jump loop(i + 1, limit)
-//!           Poll; Jump loop(i + 1)            next:   Branch i < n (strip, end)
-//!                                             strip:  Poll; Guard i + 1 < len
+//!           Poll; Jump loop(i + 1)            next:   Poll; Branch i < n (strip, end)
+//!                                             strip:  Guard i + 1 < len
 //!                                                     Jump loop(i, i + min(n - i, len - (i + 1), LONGEST))
 //! ```
 //!
@@ -132,23 +132,23 @@ fn transform(
     graph.blocks[header].insts.pop();
     let is_in_strip = graph.append(header, compare, &[counter, limit]);
     graph.append(header, Op::Branch(body, next), &[is_in_strip]);
-    let has_more = append(graph, next, compare, &[counter, stop]);
-    graph.append(next, Op::Branch(strip, end), &[has_more]);
 
-    let check = |graph: &mut Graph, original: Value, args: &[Value]| {
-        let (check, exit) = (append(graph, strip, graph.op(original), args), graph.insts[original].exit);
+    let check = |graph: &mut Graph, block: Block, original: Value, args: &[Value]| {
+        let (check, exit) = (append(graph, block, graph.op(original), args), graph.insts[original].exit);
         graph.insts[check].exit = exit.map(|exit| graph.exits.push(Exit { state, ..graph.exits[exit].clone() }));
     };
     let mut lengths = vec![append(graph, strip, Op::Int(IntOp::Subtract), &[stop, counter])];
     if let Some(poll) = poll {
-        check(graph, poll, &[graph.insts[poll].args[0]]);
+        check(graph, next, poll, &[graph.insts[poll].args[0]]);
         lengths.push(graph.append(strip, Op::Word(LONGEST), &[]));
     }
+    let has_more = append(graph, next, compare, &[counter, stop]);
+    graph.append(next, Op::Branch(strip, end), &[has_more]);
     for &Bound { guard, offset, len } in &bounds {
         let offset = graph.append(strip, Op::Word(offset), &[]);
         let position = graph.append(strip, Op::Int(IntOp::Add), &[counter, offset]);
         let is_inside = append(graph, strip, BELOW, &[position, len]);
-        check(graph, guard, &[is_inside]);
+        check(graph, strip, guard, &[is_inside]);
         lengths.push(append(graph, strip, Op::Int(IntOp::Subtract), &[len, position]));
     }
     let least = |a, b| {

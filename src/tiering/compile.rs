@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use backedge_runtime::hooks;
+use backedge_runtime::{hooks, reserve};
 
 use super::earnings::Earnings;
 use super::ledger::{Nanoseconds, running_time, since};
@@ -16,6 +16,10 @@ use crate::codegen::Executable;
 
 /// Once this much machine code is alive, nothing more is compiled.
 const MAX_CODE_BYTES: usize = 256 << 20;
+
+/// The memory that must be free for compiling.
+const LEAST_MEMORY: usize = 32 << 20;
+const MEMORY_PER_OPERATION: usize = 4 << 10;
 
 /// Building has been paid for, so a region that would have to run only this much longer is compiled now.
 /// The second is for a promising one, if the rest can be done in the background.
@@ -53,11 +57,13 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Appraisal, R
         return Err(Refusal::NotYet(estimate));
     }
     let started = Instant::now();
+    check_memory(LEAST_MEMORY)?;
     let (built, callees) = build::build(start)?;
     region.ledger(start.code).note_generic(&built.generic);
     region.operations.set(built.graph.insts.len());
     let graphs: Vec<&Built> = [&built].into_iter().chain(callees.iter().map(|(_, built)| built)).collect();
     let appraisal = judge(start, history, &graphs, since(started))?;
+    check_memory(LEAST_MEMORY + MEMORY_PER_OPERATION * appraisal.operations)?;
     let runs = if start.is_loop { start.code.site(start.pc).count.get() } else { start.code.runs() };
     let yields = start.code.bytecode.loop_at(start.pc).is_some_and(|found| found.yields);
     let earnings = Earnings::new(&built, runs, if yields { runs } else { history.starts });
@@ -73,6 +79,10 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Appraisal, R
     }
     pending::add(units, appraisal.cost());
     Ok(appraisal)
+}
+
+fn check_memory(bytes: usize) -> Result<(), String> {
+    reserve::has_room(bytes).then_some(()).ok_or_else(|| "the process has too little memory left to compile it".into())
 }
 
 /// A region is at least as large as a loop inside it. If that alone shows it to be far from paying, says how far.

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use backedge_runtime::{Global, background};
+use backedge_runtime::{Global, background, reserve};
 
 use super::ledger::Nanoseconds;
 use super::payoff::INSTRUCTION_TIME;
@@ -31,9 +31,9 @@ fn clock() -> u64 {
     instructions() + LOOKS.get()
 }
 
-/// Whether machine code is made in the background.
+/// Whether machine code is made in the background. A thread takes much address space, which may be limited.
 pub fn is_apart() -> bool {
-    is_judging() && background::is_available()
+    is_judging() && background::is_available() && !reserve::is_limited()
 }
 
 /// Queues units that should take this long. The program interprets for no longer than that meanwhile.
@@ -56,7 +56,7 @@ pub fn install_ready() {
 fn install_oldest() {
     LOOKS.set(LOOKS.get() + 1);
     let is_due = |pending: &mut Pending| {
-        clock() >= pending.deadline || is_apart() && pending.units.iter_mut().all(Unfinished::is_ready)
+        clock() >= pending.deadline || is_judging() && pending.units.iter_mut().all(Unfinished::is_ready)
     };
     let next = || PENDING.borrow_mut().pop_front_if(is_due);
     while let Some(Pending { units, .. }) = next() {

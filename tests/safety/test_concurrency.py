@@ -282,3 +282,28 @@ def test_subinterpreters_run_plain_beside_a_native_main_interpreter(lab):
     assert "inside" not in [
         loop["function"] for report in lab.reports() for loop in report["loops"]
     ]
+
+
+def test_the_compilers_thread_is_gone_before_a_fork(lab):
+    source = """
+        import os, warnings
+
+        warnings.simplefilter("error")
+        body = "".join(f"        total += n * {k} % 7\\n" for k in range(60))
+
+        def threads():
+            return len(os.listdir("/proc/self/task"))
+
+        # The fork comes at another point of each function's warm-up.
+        for stop in range(150, 900, 90):
+            source = f"def work(stop):\\n    total = 0\\n    for n in range(30_000):\\n{body}"
+            exec(source + "        if n == stop: child = os.fork()\\n    return total, child")
+            total, child = work(stop)
+            if child == 0:
+                os._exit(total % 251)
+            assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == total % 251
+        if (child := os.fork()) == 0:
+            os._exit(0)
+        print(threads())
+    """
+    assert lab.script(source, native=["work"], BACKEDGE_THRESHOLD="") == "1\n"
