@@ -38,6 +38,8 @@ pub struct Record {
     pub was_consumed: Cell<bool>,
     /// Whether the user has asked for this code alone, or asked that it be left alone.
     pub wanted: Cell<Option<bool>>,
+    /// How often native code has called it while it was not decoded.
+    pub early_calls: Cell<u8>,
     undecodable: Cell<bool>,
     code: RefCell<Option<Rc<Code>>>,
 }
@@ -68,6 +70,12 @@ impl Record {
         if let Some(code) = self.code.take() {
             code.retire();
         }
+    }
+
+    /// The code as a frame of it runs it.
+    #[inline]
+    pub fn code_of(&self, frame: Frame) -> Option<Rc<Code>> {
+        self.code(frame.code(), frame.globals(), frame.builtins(), frame.namespace() == Some(frame.globals()))
     }
 
     /// The code as it runs in these namespaces. One pair of them is served at a time.
@@ -201,8 +209,7 @@ impl Code {
     /// The code that a frame is running, if backedge can take it over.
     #[inline]
     pub fn of_frame(frame: Frame) -> Option<Rc<Self>> {
-        let names_are_global = frame.namespace() == Some(frame.globals());
-        RECORDS.get(frame.code())?.code(frame.code(), frame.globals(), frame.builtins(), names_are_global)
+        RECORDS.get(frame.code())?.code_of(frame)
     }
 
     /// The code of a Python function, if backedge can run its calls.

@@ -8,7 +8,7 @@ use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, ops, types};
 use super::calls::{conclude, has_room, resume};
 use super::{Activation, Finished, Flow};
 use crate::bytecode::ITERATOR_SLOTS;
-use crate::code::{Code, Link};
+use crate::code::Link;
 use crate::tiering::{Exit, Region, Unit, may_run, unit_for};
 
 /// Calls the function `operands[0]`, whose first `count` locals follow it. Takes over all those references.
@@ -46,7 +46,7 @@ pub extern "C" fn call_any(operands: Args, count: usize) -> Raises {
 
 #[inline(never)]
 fn start_slowly(thread: Thread, frame: Frame) -> Raises {
-    match Code::of_frame(frame).filter(|code| has_room(thread) && Region::wants_calls(code)) {
+    match Region::called_code(frame).filter(|_| has_room(thread)) {
         Some(code) => Activation { thread, frame, code: &code }.start().value(),
         None => frame.finish_in_cpython(thread),
     }
@@ -119,7 +119,7 @@ fn step_through(generator: Generator, inner: Object, thread: Thread, unit: &Unit
 
 #[inline(never)]
 fn step_slowly(generator: Generator, thread: Thread) -> Option<Owned> {
-    match Code::of_frame(generator.frame()).filter(|code| !code.object.is_async() && Region::wants_calls(code)) {
+    match Region::called_code(generator.frame()).filter(|code| !code.object.is_async()) {
         Some(code) => item(resume(thread, generator, &code, Object::none().own())),
         None => ops::next(generator.0),
     }

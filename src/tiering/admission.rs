@@ -11,7 +11,7 @@ use super::payoff::{CPYTHON_TIME, TAKEOVER_TIME};
 use super::settings::{config, instructions, is_judging};
 use super::{Region, budget, pending};
 use crate::bytecode::Loop;
-use crate::code::Code;
+use crate::code::{Code, RECORDS};
 use crate::report::Kind;
 
 /// The budget is looked at again after this many runs of a region in the interpreter.
@@ -21,6 +21,8 @@ const LONG_RUN: u64 = 20_000;
 /// The most instructions of a function that is profiled before it is warm, and for how many calls.
 const SMALL_FUNCTION: usize = 80;
 const EARLY_CALLS: u64 = 40;
+/// The calls from native code that CPython gets before a function is decoded.
+const UNDECODED_CALLS: u8 = 8;
 /// How many entries from CPython are watched to see whether they pay.
 const TRIAL_ENTRIES: u64 = 48;
 
@@ -72,6 +74,21 @@ impl Region {
         // A small function gets a profile early, for whoever will inline it.
         let is_worth_a_look = calls < EARLY_CALLS && code.bytecode.instructions.len() <= SMALL_FUNCTION;
         !code.is_unprofitable.get() && (code.calls.is_warm(0) || is_worth_a_look)
+    }
+
+    /// The same for a frame that native code starts or resumes. Code that is called only a few times is not decoded.
+    #[inline]
+    pub fn called_code(frame: Frame) -> Option<Rc<Code>> {
+        let record = RECORDS.get(frame.code())?;
+        match record.decoded() {
+            Some(code) if code.is_unprofitable.get() => return None,
+            None if record.early_calls.get() < UNDECODED_CALLS && is_judging() => {
+                record.early_calls.update(|calls| calls + 1);
+                return None;
+            }
+            _ => {}
+        }
+        record.code_of(frame).filter(|code| Self::wants_calls(code))
     }
 
     /// Counts a visit in the interpreter, and says whether the region has run, or will run, often enough to stay there.

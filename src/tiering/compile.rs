@@ -27,6 +27,10 @@ const NEAR_ENOUGH: [f32; 2] = [2.0, 16.0];
 
 /// The least share of CPython's instructions that native code must save.
 const LEAST_YIELD: f32 = 0.3;
+/// A function also saves native callers the way into CPython and back, which costs this many instructions.
+const DETOUR: f32 = 20.0;
+/// With this share it is worth compiling early in the background.
+const FAIR_YIELD: f32 = 0.6;
 
 /// After a graph that was built in vain, the program runs this many times as long before another is.
 const RESPITE: u64 = 20;
@@ -113,7 +117,8 @@ fn estimate(start: &Start, region: &Region, history: History) -> Option<Appraisa
 /// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up.
 fn judge(start: &Start, history: History, graphs: &[&Built], building: Nanoseconds) -> Result<Appraisal, Refusal> {
     let yield_ = Built::yield_of(graphs);
-    if yield_ <= LEAST_YIELD && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
+    let detours = if start.is_loop { 0.0 } else { DETOUR * start.code.runs() as f32 / graphs[0].work.max(1) as f32 };
+    if yield_ + detours <= LEAST_YIELD && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
         return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
     }
     // Loops and callees that already have native code of their own have stopped counting.
@@ -131,7 +136,7 @@ fn judge(start: &Start, history: History, graphs: &[&Built], building: Nanosecon
         visits: history.visits,
         holds_until: running_time() + RESPITE * building,
     };
-    let near_enough = NEAR_ENOUGH[usize::from(yield_ >= 0.6 && pending::is_apart())];
+    let near_enough = NEAR_ENOUGH[usize::from(yield_ >= FAIR_YIELD && pending::is_apart())];
     if is_judging() && appraisal.shortfall(history).is_some_and(|factor| factor > near_enough) {
         return Err(Refusal::NotYet(appraisal));
     }
