@@ -280,6 +280,15 @@ pub extern "C" fn copy(dict: Object) -> Option<Owned> {
     (has_only_text_keys(dict) || has_no_holes).then(|| api::PyDict_Copy(dict))?
 }
 
+/// The same for `dict(other)`, which puts the keys into a table of the right size unless theirs is one.
+pub extern "C" fn rebuild(other: Object) -> Option<Owned> {
+    let (keys, used) = (table(other), other.read::<usize>(DICT_USED));
+    let size = 1usize << keys.read::<u8>(KEYS_LOG2_SIZE);
+    let is_cloned = used == keys.read::<usize>(KEYS_ENTRY_COUNT) && (size == 8 || size / 3 < used);
+    let dict = (has_only_text_keys(other) || is_cloned).then(|| api::PyDict_New())??;
+    api::status(api::PyDict_Update(*dict, other)).map(|_| dict)
+}
+
 /// The address of the value of `key`, if it is present and that is simple to tell.
 pub fn value_address(dict: Object, key: Object) -> Option<Address> {
     Some(find(dict, key)).filter(|&found| found > UNDECIDED).map(Address)

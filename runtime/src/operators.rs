@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use crate::code::{self, CodeObject};
+use crate::code::{self, CodeObject, Definition};
 use crate::layout::*;
 use crate::members::{Access, Members};
 use crate::{Global, Object, Owned, Type, api, dict, name, numbers, sequences, types};
@@ -32,26 +32,52 @@ pub extern "C" fn get_item(getter: Object, container: Object) -> Option<Owned> {
     items.get(if index < 0 { index + items.len() as i64 } else { index } as usize).map(|item| item.own())
 }
 
-/// The code of `Enum.__hash__`, which gives the hash of `_name_`, and a cache for that attribute.
-static ENUM: Global<OnceCell<(CodeObject, Members)>> = Global::new(OnceCell::new());
+/// `Enum.__hash__`, which calls `hash` on the attribute `_name_`.
+struct EnumHash {
+    code: CodeObject,
+    /// Where it looks for `hash`, and what it should find.
+    globals: Object,
+    builtins: Object,
+    hash: Object,
+    names: Members,
+}
+
+static ENUM: Global<OnceCell<EnumHash>> = Global::new(OnceCell::new());
+
+/// The attribute that a member's hash is that of.
+pub fn hashed_attribute() -> Object {
+    name!(c"_name_")
+}
+
+fn as_enum_hash(function: Object) -> Option<EnumHash> {
+    let code = CodeObject::of_function(function);
+    (code.names() == [name!(c"hash"), hashed_attribute()] && code.qualified_name() == "Enum.__hash__").then_some(())?;
+    let (globals, builtins) = (function.read(FUNCTION_GLOBALS), function.read::<Object>(FUNCTION_BUILTINS));
+    (code::loaded_module(name!(c"enum"))?.read::<Object>(MODULE_DICT) == globals && builtins.ty() == types::dict())
+        .then_some(())?;
+    let hash = dict::get(builtins, name!(c"hash"))?;
+    (Definition::of(hash)?.name() == "hash" && code::origin(hash)? == "builtins").then_some(())?;
+    [code.0, globals, builtins, hash].into_iter().for_each(|kept| _ = kept.own().leak());
+    Some(EnumHash { code, globals, builtins, hash, names: Members::new(hashed_attribute(), Access::Read) })
+}
 
 /// Whether instances are hashed by `Enum.__hash__`.
 pub fn hashes_as_enum(class: Type) -> bool {
-    let Some(code) = class.python_method(name!(c"__hash__")).map(CodeObject::of_function) else { return false };
+    let Some(function) = class.python_method(name!(c"__hash__")) else { return false };
     if ENUM.get().is_none()
-        && code.names() == [name!(c"hash"), name!(c"_name_")]
-        && code.qualified_name() == "Enum.__hash__"
+        && let Some(found) = as_enum_hash(function)
     {
-        let globals = class.lookup(name!(c"__hash__")).map(|function| function.read::<Object>(FUNCTION_GLOBALS));
-        if globals == code::loaded_module(name!(c"enum")).map(|module| module.read(MODULE_DICT)) {
-            ENUM.get_or_init(|| (CodeObject(code.0.own().leak()), Members::new(name!(c"_name_"), Access::Read)));
-        }
+        ENUM.get_or_init(|| found);
     }
-    ENUM.get().is_some_and(|(known, _)| *known == code)
+    ENUM.get().is_some_and(|known| known.code == CodeObject::of_function(function))
 }
 
-/// The hash of an instance of such a class.
+/// The hash of an instance of such a class, unless someone would notice that the method is not called.
 pub(crate) fn hash_of_member(member: Object) -> Option<isize> {
-    let name = ENUM.get()?.1.value(member).filter(|name| name.ty() == types::str())?;
+    let (known, hash) = (ENUM.get()?, name!(c"hash"));
+    let is_usual = dict::find(known.globals, hash) == dict::ABSENT
+        && dict::get(known.builtins, hash) == Some(known.hash)
+        && !known.code.is_watched();
+    let name = known.names.value(member).filter(|name| is_usual && name.ty() == types::str())?;
     Some(api::PyObject_Hash(*name))
 }

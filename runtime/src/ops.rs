@@ -84,7 +84,14 @@ helpers! {
     fn set_update(a, _) { status(api::_PySet_Update(a.at(0), a.at(1))) }
     fn dict_add(a, _) { status(api::PyDict_SetItem(a.at(0), a.at(1), a.at(2))) }
     /// Only for an exact dict. Anything else is left to CPython, for its messages.
-    fn dict_update(a, _) { status(api::PyDict_Update(a.at(0), a.at(1))) }
+    fn dict_update(a, _) {
+        let result = status(api::PyDict_Update(a.at(0), a.at(1)));
+        // CPython 3.14 takes any AttributeError, even one from comparing keys, for a lack of `keys`.
+        if result.is_none() && VERSION < 0x030f && api::PyErr_ExceptionMatches(api::PyExc_AttributeError) != 0 {
+            return api::PyErr_Format(api::PyExc_TypeError, c"'dict' object is not a mapping".as_ptr());
+        }
+        result
+    }
     fn get_iter(a, _) { api::PyObject_GetIter(a.at(0)) }
     fn get_len(a, _) {
         let len = api::PyObject_Size(a.at(0));

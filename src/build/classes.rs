@@ -9,7 +9,7 @@ use crate::bytecode::{Comparison, Op as Bytecode};
 use crate::code::Seen;
 use crate::ir::{Kind, Memory, Op, Reason, Value};
 use backedge_runtime::layout::OBJECT_TYPE;
-use backedge_runtime::{Type, name, records, text, types};
+use backedge_runtime::{Type, dict, name, records, text, types};
 
 impl Builder<'_> {
     /// Calls a built-in class.
@@ -54,7 +54,7 @@ impl Builder<'_> {
         {
             return self.copy_as(class);
         } else if class == types::dict() && from == Some(class) {
-            return self.copy_dict();
+            return self.copy_dict(helper!(dict::rebuild, Object));
         } else if let Some(number) = from.and_then(|from| self.convert_number(class, from)) {
             return Some(number);
         }

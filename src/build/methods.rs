@@ -1,7 +1,7 @@
 //! Methods of built-in types that need no call, or no true frame.
 
 use backedge_runtime::code::Definition;
-use backedge_runtime::{Type, numbers, sequences, text, types};
+use backedge_runtime::{Type, dict, numbers, sequences, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
@@ -88,7 +88,7 @@ impl Builder<'_> {
                 let args = [self.object_at(0), self.common.zero, self.word(i64::MAX)];
                 self.attempt(helper!(sequences::slice, Object), &args).map(|copy| Val::Object(copy, Known::of(class)))
             }
-            ("dict", "copy", 0) if class == types::dict() => self.copy_dict(),
+            ("dict", "copy", 0) if class == types::dict() => self.copy_dict(helper!(dict::copy, Object)),
             ("list", "extend", 1) => self.extend(1).map(|()| none),
             ("list", "pop", 0 | 1) => {
                 let (index, len) = (

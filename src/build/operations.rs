@@ -2,7 +2,7 @@
 
 use backedge_runtime::layout::{FUNCTION_CLOSURE, INT_TAG, INTRINSIC_LIST_TO_TUPLE, INTRINSIC_UNARY_POSITIVE};
 use backedge_runtime::numbers::TAG_COUNT_SHIFT;
-use backedge_runtime::{Type, api, arrays, name, ops, plain, sequences, types};
+use backedge_runtime::{Type, api, arrays, name, operators, ops, plain, sequences, types};
 
 use super::Builder;
 use super::quiet::is_value;
@@ -16,6 +16,8 @@ impl Builder<'_> {
         use Operation::*;
         let of_many = match operation {
             LoadAttribute(name) => self.load_member(name),
+            // Lookups in tables take it to stay the same.
+            StoreAttribute(name) if name == operators::hashed_attribute() => return None,
             StoreAttribute(name) => self.store_member(name),
             _ => None,
         };
@@ -151,7 +153,10 @@ impl Builder<'_> {
 
     fn binary(&mut self, op: Binary, in_place: bool) -> Option<()> {
         let classes = [self.class(1)?, self.class(0)?];
-        let classes = self.as_plain_ints(classes, &operator_names(op));
+        // The message for an operator that they lack names their real classes.
+        let is_for_ints = matches!(op, Binary::And | Binary::Or | Binary::Xor | Binary::LeftShift | Binary::RightShift);
+        let is_lacking = op == Binary::MatrixMultiply || is_for_ints && classes.contains(&types::float());
+        let classes = if is_lacking { classes } else { self.as_plain_ints(classes, &operator_names(op)) };
         let operation = Operation::Binary(op, in_place);
         if classes.iter().any(|&class| arrays::scalar_element(class).is_some()) {
             return self.scalar_arithmetic(op);

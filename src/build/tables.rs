@@ -11,7 +11,7 @@ use super::state::Slot;
 use super::value::{Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode};
 use crate::code::Code;
-use crate::ir::{Condition, IntOp, Kind, Memory, Reason, Value, Width};
+use crate::ir::{Callee, Condition, IntOp, Kind, Memory, Reason, Value, Width};
 
 pub fn value_slot(dict: Value, address: Value) -> Location {
     Location { address, offset: 0, holder: dict, memory: [Memory::DICT_LEAVES, Memory::DICT_OBJECTS], nullable: false }
@@ -84,7 +84,9 @@ impl Builder<'_> {
             };
         }
         let operand = self.peek(key);
-        let guess = if is_set { None } else { self.guess_entry(table, operand) };
+        // To find the very key is enough only if hashing it is sure to do nothing else.
+        let may_guess = !is_set && class.is_some_and(Type::has_simple_hash);
+        let guess = may_guess.then(|| self.guess_entry(table, operand)).flatten();
         let in_word = |val: Val| val.int().filter(|int| int.range.within(Range::SIGNED)).map(|int| int.raw);
         let val = if class == Some(types::int()) { self.numeric(key) } else { None }.unwrap_or_else(|| self.peek(key));
         let (callee, args) = match (in_word(val), self.fields_of(val, &Kind::Tuple)) {
@@ -198,10 +200,10 @@ impl Builder<'_> {
     }
 
     /// A copy of the dict on top of the stack.
-    pub(super) fn copy_dict(&mut self) -> Option<Val> {
+    pub(super) fn copy_dict(&mut self, copy: Callee) -> Option<Val> {
         let dict = (self.site().distrust.get() == 0).then(|| self.object_at(0))?;
         self.guard_unwatched(dict);
-        Some(Val::Object(self.attempt(helper!(dict::copy, Object), &[dict])?, Known::of(types::dict())))
+        Some(Val::Object(self.attempt(copy, &[dict])?, Known::of(types::dict())))
     }
 
     fn insert(&mut self, dict: Value, key: usize, value: usize) {
