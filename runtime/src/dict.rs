@@ -326,6 +326,11 @@ pub(crate) fn values(dict: Object) -> Option<impl Iterator<Item = Object>> {
 }
 
 #[inline(always)]
+pub(crate) fn pairs(dict: Object) -> Option<impl Iterator<Item = [Object; 2]>> {
+    entries(dict).map(|entries| entries.filter_map(|entry| entry.read::<Option<Object>>(8).map(|_| entry.read(0))))
+}
+
+#[inline(always)]
 pub(crate) fn set_items(set: Object) -> impl Iterator<Item = Object> {
     let entries = set.read::<Address>(SET_TABLE).slice::<(Option<Object>, isize)>(set.read::<usize>(SET_MASK) + 1);
     entries.iter().filter_map(|entry| entry.0).filter(|&key| key != api::_PySet_Dummy)

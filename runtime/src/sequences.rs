@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use crate::layout::*;
 use crate::reserve::allocated;
-use crate::{Address, Args, Global, Object, Owned, Raises, api, numbers, pools, text, types};
+use crate::{Address, Args, Global, Object, Owned, Raises, api, dict, numbers, pools, records, text, types};
 
 /// A tuple of leaves can be in no cycle, so it starts as the collector would leave it: untracked.
 #[inline(always)]
@@ -112,6 +112,11 @@ pub extern "C" fn list_expecting(len: isize) -> Owned {
 /// A new list with this much room, and these items.
 #[inline(always)]
 fn copy_into<'a>(room: usize, items: impl Iterator<Item = &'a Object>) -> Raises {
+    move_into(room, items.map(|item| item.own()))
+}
+
+#[inline(always)]
+fn move_into(room: usize, items: impl Iterator<Item = Owned>) -> Raises {
     /// From this size, zeroing an array takes longer than getting it apart from its list.
     const LARGE: usize = 32;
     let list = pools::blank_list(if room < LARGE { room } else { 0 })?;
@@ -120,7 +125,7 @@ fn copy_into<'a>(room: usize, items: impl Iterator<Item = &'a Object>) -> Raises
     }
     let place: Address = list.read(LIST_ITEMS);
     let len = items.fold(0, |index, item| {
-        place.word(index).write(0, item.own());
+        place.word(index).write(0, item);
         index + 1
     });
     list.write(OBJECT_SIZE, len);
@@ -129,12 +134,31 @@ fn copy_into<'a>(room: usize, items: impl Iterator<Item = &'a Object>) -> Raises
 
 /// `list(container)`, for one that `has_items`.
 pub extern "C" fn list_of(container: Object) -> Raises {
-    if container.ty() != types::list() && container.ty() != types::tuple() {
-        return api::PySequence_List(container);
+    let class = container.ty();
+    if class == types::list() || class == types::tuple() {
+        // CPython rounds the room up to an even number.
+        return copy_into((container.size() + 1) & !1, items(container).iter());
     }
-    // CPython rounds the room up to an even number.
-    copy_into((container.size() + 1) & !1, items(container).iter())
+    let is_view = [types::dict_keys(), types::dict_values(), types::dict_items()].contains(&class);
+    let table = if is_view { container.read(records::CONTENTS.offset) } else { container };
+    let is_short = || table.read::<usize>(DICT_USED) <= SHORT_DICT;
+    let Some(pairs) = (table.ty() == types::dict() && is_short()).then(|| dict::pairs(table)).flatten() else {
+        return api::PySequence_List(container);
+    };
+    let item = |pair: [Object; 2]| match class == types::dict_items() {
+        true => copy_tuple(&pair),
+        false => pair[usize::from(class == types::dict_values())].own(),
+    };
+    // Here it grows an empty list, and leaves less to spare if that is a long step.
+    let len: usize = table.read(DICT_USED);
+    move_into(
+        if len > 0 && room_for(len) >= 2 * len { room_for(len) } else { len.next_multiple_of(4) },
+        pairs.map(item),
+    )
 }
+
+/// The items of a longer dict are listed by CPython, which can raise if there is no memory.
+const SHORT_DICT: usize = 1000;
 
 /// `tuple(list)`.
 pub extern "C" fn tuple_of(list: Object) -> Raises {
