@@ -8,7 +8,7 @@ pub fn can_sum(class: Type) -> bool {
     [types::list, types::tuple, types::set, types::frozenset, types::dict_values].iter().any(|it| it() == class)
 }
 
-/// Folds the items in the order of iteration, or the values of a dict. Gives up on the dict of an instance.
+/// Folds the items in the order of iteration, or the values of any kind of dict. Gives up on the dict of an instance.
 #[inline(always)]
 fn try_fold<T>(collection: Object, first: T, add: impl Fn(T, Object) -> Option<T>) -> Option<T> {
     match collection.ty() {
@@ -16,8 +16,9 @@ fn try_fold<T>(collection: Object, first: T, add: impl Fn(T, Object) -> Option<T
             sequences::items(collection).iter().copied().try_fold(first, add)
         }
         class if class == types::dict_values() => dict::values(collection.read(OBJECT_BODY))?.try_fold(first, add),
-        class if class == types::dict() => dict::values(collection)?.try_fold(first, add),
-        _ => dict::set_items(collection).try_fold(first, add),
+        class if class.is_set() => dict::set_items(collection).try_fold(first, add),
+        class if class.is_subtype(types::dict()) => dict::values(collection)?.try_fold(first, add),
+        _ => None,
     }
 }
 
