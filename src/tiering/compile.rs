@@ -11,6 +11,7 @@ use super::settings::is_judging;
 use super::unfinished::{COMPILER_FAILED, Unfinished};
 use super::{Region, budget, pending};
 use crate::build::{self, Built, Start};
+use crate::bytecode::Op;
 use crate::code::Site;
 use crate::codegen::Executable;
 
@@ -117,7 +118,10 @@ fn estimate(start: &Start, region: &Region, history: History) -> Option<Appraisa
 /// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up.
 fn judge(start: &Start, history: History, graphs: &[&Built], building: Nanoseconds) -> Result<Appraisal, Refusal> {
     let yield_ = Built::yield_of(graphs);
-    let detours = if start.is_loop { 0.0 } else { DETOUR * start.code.runs() as f32 / graphs[0].work.max(1) as f32 };
+    // What follows a `yield from` is interpreted, which takes longer than the detour.
+    let delegates = || start.code.bytecode.instructions.iter().any(|it| matches!(it.op, Op::Send(_)));
+    let calls = if start.is_loop || delegates() { 0 } else { start.code.runs() };
+    let detours = DETOUR * calls as f32 / graphs[0].work.max(1) as f32;
     if yield_ + detours <= LEAST_YIELD && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
         return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
     }
