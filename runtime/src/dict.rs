@@ -276,15 +276,17 @@ pub extern "C" fn set_remove(set: Object, found: Address) -> Owned {
 
 /// A copy of an exact dict, or null if making it could compare keys by Python code.
 pub extern "C" fn copy(dict: Object) -> Option<Owned> {
-    let has_no_holes = dict.read::<usize>(DICT_USED) == table(dict).read::<usize>(KEYS_ENTRY_COUNT);
-    (has_only_text_keys(dict) || has_no_holes).then(|| api::PyDict_Copy(dict))?
+    (has_only_text_keys(dict) || has_no_holes(dict)).then(|| api::PyDict_Copy(dict))?
+}
+
+fn has_no_holes(dict: Object) -> bool {
+    dict.read::<usize>(DICT_USED) == table(dict).read::<usize>(KEYS_ENTRY_COUNT)
 }
 
 /// The same for `dict(other)`, which puts the keys into a table of the right size unless theirs is one.
 pub extern "C" fn rebuild(other: Object) -> Option<Owned> {
-    let (keys, used) = (table(other), other.read::<usize>(DICT_USED));
-    let size = 1usize << keys.read::<u8>(KEYS_LOG2_SIZE);
-    let is_cloned = used == keys.read::<usize>(KEYS_ENTRY_COUNT) && (size == 8 || size / 3 < used);
+    let size = 1usize << table(other).read::<u8>(KEYS_LOG2_SIZE);
+    let is_cloned = has_no_holes(other) && (size == 8 || size / 3 < other.read(DICT_USED));
     let dict = (has_only_text_keys(other) || is_cloned).then(|| api::PyDict_New())??;
     api::status(api::PyDict_Update(*dict, other)).map(|_| dict)
 }
@@ -322,7 +324,7 @@ pub(crate) fn own_entries(dict: Object) -> Option<impl Iterator<Item = Address>>
 
 #[inline(always)]
 pub(crate) fn values(dict: Object) -> Option<impl Iterator<Item = Object>> {
-    entries(dict).map(|entries| entries.filter_map(|entry| entry.read(8)))
+    pairs(dict).map(|pairs| pairs.map(|[_, value]| value))
 }
 
 #[inline(always)]

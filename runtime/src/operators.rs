@@ -28,8 +28,7 @@ pub extern "C" fn get_item(getter: Object, container: Object) -> Option<Owned> {
         return (container.read::<u8>(DICT_WATCHERS) == 0).then(|| dict::get(container, item))?.map(Object::own);
     }
     ((class == types::tuple() || class == types::list()) && item.ty() == types::int()).then_some(())?;
-    let (items, index) = (sequences::items(container), numbers::compact(item)?);
-    items.get(if index < 0 { index + items.len() as i64 } else { index } as usize).map(|item| item.own())
+    sequences::item(container, numbers::compact(item)?).map(Object::own)
 }
 
 /// `Enum.__hash__`, which calls `hash` on the attribute `_name_`.

@@ -417,11 +417,7 @@ pub fn function_field(which: u32) -> Option<i32> {
 #[inline]
 pub fn item_if_simple(container: Object, key: Object) -> Option<Object> {
     if container.ty() == types::list() && key.ty() == types::int() {
-        let index = crate::numbers::compact(key)?;
-        return container
-            .list_items()
-            .get(if index < 0 { index + container.size() as i64 } else { index } as usize)
-            .copied();
+        return crate::sequences::item(container, crate::numbers::compact(key)?);
     }
     container.ty().has(ffi::Py_TPFLAGS_DICT_SUBCLASS).then(|| crate::dict::get(container, key))?
 }

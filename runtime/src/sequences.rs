@@ -173,6 +173,12 @@ fn copy_tuple(items: &[Object]) -> Owned {
     tuple_from(items.iter().map(|item| item.own()))
 }
 
+/// The item of a list or tuple at an index as in Python, if it has one there.
+#[inline]
+pub(crate) fn item(sequence: Object, index: i64) -> Option<Object> {
+    items(sequence).get(if index < 0 { index + sequence.size() as i64 } else { index } as usize).copied()
+}
+
 /// `list * times`.
 pub extern "C" fn repeat(list: Object, times: isize) -> Raises {
     match (list.list_items(), times) {

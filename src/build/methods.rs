@@ -113,12 +113,13 @@ impl Builder<'_> {
                 let dict = self.peek(0);
                 Some(self.new_record(view, &[dict]))
             }
-            ("int", "bit_length", 0) if let Some(int) = self.int(0) => {
-                let raw = self.call(helper!(numbers::bit_length, Word).reading(Memory::NONE), &[int.raw]);
-                Some(self.new_int(Int { raw, range: Range(0, 64) }))
-            }
-            ("int", "bit_count", 0) if let Some(int) = self.int(0) => {
-                let raw = self.call(helper!(numbers::bit_count, Word).reading(Memory::NONE), &[int.raw]);
+            ("int", "bit_length" | "bit_count", 0) if let Some(int) = self.int(0) => {
+                let helper = if name == "bit_length" {
+                    helper!(numbers::bit_length, Word)
+                } else {
+                    helper!(numbers::bit_count, Word)
+                };
+                let raw = self.call(helper.reading(Memory::NONE), &[int.raw]);
                 Some(self.new_int(Int { raw, range: Range(0, 64) }))
             }
             ("bytearray", "append", 1)

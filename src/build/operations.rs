@@ -351,7 +351,7 @@ impl Builder<'_> {
         if let Some(dict) = self.dict_of_view(0).filter(|_| class == types::dict_keys()) {
             let key = self.find_in(dict, 1, false)?;
             Some(self.is_nonzero(key))
-        } else if inherits(types::dict()) || class == types::set() || class == types::frozenset() {
+        } else if inherits(types::dict()) || class.is_set() {
             let found = self.find(0, 1, !inherits(types::dict()))?;
             Some(self.is_nonzero(found))
         } else if class == types::str()

@@ -237,8 +237,7 @@ impl Replacement {
             let is_table = is(&SET) && [types::set(), types::frozenset()].iter().any(|&base| iterable.is_subtype(base));
             let is_misused = is(&COLLECT) && given(2).is_some_and(|receiver| receiver != Some(types::str()));
             let is_adapter = is(&COLLECT) && [types::zip(), types::enumerate()].contains(&iterable);
-            is_adapter && !is_misused
-                || is_lazy(iterable) && !asks_length && !is_table && !is_misused
+            !is_misused && (is_adapter || is_lazy(iterable) && !asks_length && !is_table)
                 || is(&EXTREME) && is_container && given(2).is_some()
         }
     }

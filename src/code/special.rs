@@ -32,7 +32,7 @@ pub enum Link {
     Unequal,
     /// The callee is a `__new__`. The operands are still there, in case the result needs an `__init__`.
     Construct,
-    /// The callee is a `__get__`, or a getter that CPython would call through one. The instance is still there, for an AttributeError to name.
+    /// The callee is a `__get__`. The instance is still there, for an AttributeError to name.
     Descriptor,
     /// The result takes the place of the operand, and the instruction runs again.
     Again,

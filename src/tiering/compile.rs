@@ -6,7 +6,7 @@ use backedge_runtime::{hooks, reserve};
 
 use super::earnings::Earnings;
 use super::ledger::{Nanoseconds, running_time, since};
-use super::payoff::{Appraisal, CPYTHON_TIME, History};
+use super::payoff::{Appraisal, History};
 use super::settings::is_judging;
 use super::unfinished::{COMPILER_FAILED, Unfinished};
 use super::{Region, budget, pending};
@@ -108,7 +108,7 @@ fn estimate(start: &Start, region: &Region, history: History) -> Option<Appraisa
         yield_: 1.0,
         interpreted,
         entering: inner.into_iter().map(Region::cost_of_entries).sum::<u64>() as f32 / history.visits as f32,
-        share: (interpreted * CPYTHON_TIME as f32 / history.period.max(1) as f32).min(1.0),
+        share: history.share_of(interpreted),
         visits: history.visits,
         holds_until: 0,
     };
@@ -136,7 +136,7 @@ fn judge(start: &Start, history: History, graphs: &[&Built], building: Nanosecon
         yield_: yield_.max(if start.code.is_hidden() { 1.0 } else { LEAST_YIELD }),
         interpreted: per_visit(interpreted),
         entering: per_visit(regions().map(Region::cost_of_entries).sum()),
-        share: (per_visit(interpreted * CPYTHON_TIME) / history.period.max(1) as f32).min(1.0),
+        share: history.share_of(per_visit(interpreted)),
         visits: history.visits,
         holds_until: running_time() + RESPITE * building,
     };

@@ -44,6 +44,11 @@ pub struct History {
 }
 
 impl History {
+    /// The share of the program's time that this many instructions in each visit take.
+    pub fn share_of(self, instructions: f32) -> f32 {
+        (instructions * CPYTHON_TIME as f32 / self.period.max(1) as f32).min(1.0)
+    }
+
     /// Whether this is a loop's first run, and how long that will be is known. Nothing promises another.
     fn is_only_run(self) -> bool {
         self.remaining.is_some() && self.starts <= 1
