@@ -119,7 +119,7 @@ impl Specification {
             b'=' => (0, spare),
             _ => (spare, 0),
         };
-        let mut all = SmallVec::<[u8; 80]>::from_elem(self.fill, spare + sign.len() + body.len());
+        let mut all: SmallVec<u8, 80> = std::iter::repeat_n(self.fill, spare + sign.len() + body.len()).collect();
         all[before..][..sign.len()].copy_from_slice(sign);
         all[before + sign.len() + between..][..body.len()].copy_from_slice(body);
         text::from_ascii(&all)

@@ -305,7 +305,7 @@ impl Frame {
 
     /// Pushes a frame for a call, binding the arguments as Python does. Raises if they do not fit.
     pub fn push_call(thread: Thread, function: Object, arguments: &[Object], keywords: Option<Object>) -> Option<Self> {
-        let slots: smallvec::SmallVec<[usize; 8]> =
+        let slots: smallvec::SmallVec<usize, 8> =
             arguments.iter().map(|argument| Slot::from(argument.own()).into_bits()).collect();
         let positional = arguments.len() - keywords.map_or(0, Object::size);
         api::_PyEvalFramePushAndInit(

@@ -245,7 +245,7 @@ pub extern "C" fn is_iterator(object: Object) -> u64 {
 /// Unpacks into a tuple. `after` counts the targets after a star, or is -1.
 pub extern "C" fn unpack(source: Object, before: usize, after: isize) -> Raises {
     let count = before + (after + 1) as usize;
-    let slots: smallvec::SmallVec<[std::cell::Cell<usize>; 8]> = (0..count).map(|_| 0.into()).collect();
+    let slots: smallvec::SmallVec<std::cell::Cell<usize>, 8> = (0..count).map(|_| 0.into()).collect();
     let first = Args::of(&slots).0;
     (api::_PyEval_UnpackIterableStackRef(Thread::current(), source, before as i32, after as i32, first.word(count))
         != 0)

@@ -184,8 +184,8 @@ fn is_inert(object: Object) -> bool {
 /// Lowers reference counts as freeing would, to find what else would die, and then restores them.
 #[derive(Default)]
 struct Rehearsal {
-    lowered: SmallVec<[Object; 16]>,
-    dying: SmallVec<[Object; 8]>,
+    lowered: SmallVec<Object, 16>,
+    dying: SmallVec<Object, 8>,
 }
 
 impl Rehearsal {

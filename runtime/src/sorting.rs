@@ -96,7 +96,7 @@ fn rank_and_shape(key: Object) -> Option<(u64, u64)> {
 fn sort_simply(list: Object, keys: &[Object], is_reversed: bool) -> Option<()> {
     /// CPython is quicker with a list longer than this that is nearly in order.
     const SHORT: usize = 64;
-    let (shape, mut ranked) = (rank_and_shape(*keys.first()?)?.1, SmallVec::<[(u64, usize); SHORT]>::new());
+    let (shape, mut ranked) = (rank_and_shape(*keys.first()?)?.1, SmallVec::<(u64, usize), SHORT>::new());
     (keys.len() == list.size() && ranked.try_reserve_exact(keys.len()).is_ok()).then_some(())?;
     for (index, &key) in keys.iter().enumerate() {
         let (rank, _) = rank_and_shape(key).filter(|&(_, other)| other == shape)?;

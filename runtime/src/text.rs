@@ -189,7 +189,7 @@ fn separators(bytes: &[u8], separator: Option<u8>) -> u64 {
 }
 
 extern "C" fn split(text: Object, separator: Option<Object>) -> Option<Owned> {
-    let (bytes, mut parts, mut start) = (ascii(text)?, smallvec::SmallVec::<[Object; 32]>::new(), 0);
+    let (bytes, mut parts, mut start) = (ascii(text)?, smallvec::SmallVec::<Object, 32>::new(), 0);
     let separator = match separator {
         Some(separator) => Some(<&[u8; 1]>::try_from(ascii(separator)?).ok()?[0]),
         None => None,

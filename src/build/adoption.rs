@@ -224,7 +224,7 @@ impl Builder<'_> {
                 Some(self.new_int(int))
             }
         };
-        let fields: SmallVec<[Val; 5]> = records::fields(class)?.iter().map(field).collect::<Option<_>>()?;
+        let fields: SmallVec<Val, 5> = records::fields(class)?.iter().map(field).collect::<Option<_>>()?;
         Some(self.new_record(if class == types::ascii_iterator() { types::str_iterator() } else { class }, &fields))
     }
 }

@@ -69,14 +69,14 @@ impl Builder<'_> {
     }
 
     /// The array at `depth`, with the indices that have already been applied to it.
-    fn array(&mut self, depth: usize, class: Type) -> Option<(Value, Description, SmallVec<[Int; 3]>)> {
+    fn array(&mut self, depth: usize, class: Type) -> Option<(Value, Description, SmallVec<Int, 3>)> {
         let val = self.peek(depth);
         if let Some(row) = self.as_virtual(val).cloned() {
             let Kind::Row(description) = row.kind else { return None };
             let array = self.object(row.fields[0]);
             let is_unchanged = self.is_like(array, description);
             self.guard(is_unchanged, true, Reason::Type);
-            return Some((array, description, smallvec::smallvec![row.fields[1].int()?]));
+            return Some((array, description, [row.fields[1].int()?].into()));
         }
         let array = self.object(val);
         let (cases, has_others) = self.cases(depth, |seen| seen.class.is(class) && !self.is_ruled_out(array, seen.key));
@@ -187,9 +187,9 @@ impl Builder<'_> {
             builder.class(0) != Some(types::bool())
                 && builder.scalar(0).is_none_or(|(element, _)| element != Element::Bool)
         };
-        let indices: SmallVec<[Int; 3]> = match self.items_of(index).filter(|_| description.family == Family::Numpy) {
+        let indices: SmallVec<Int, 3> = match self.items_of(index).filter(|_| description.family == Family::Numpy) {
             Some(items) => items.into_iter().map(|item| self.index_in_tuple(item)).collect::<Option<_>>()?,
-            None => smallvec::smallvec![is_index(self).then(|| self.int(0))??],
+            None => [is_index(self).then(|| self.int(0))??].into(),
         };
         (positions.len() + indices.len() <= usize::from(description.dimensions)).then_some(())?;
         for index in indices {
@@ -234,7 +234,7 @@ impl Builder<'_> {
     fn store_element(&mut self, (address, offset): (Value, i32), element: Element, is_numpy: bool) -> Option<()> {
         (!self.often_fails()).then_some(())?;
         let value = match self.scalar(2) {
-            Some((from, value)) => Some(value).filter(|_| is_numpy || from != Element::Bool)?,
+            Some((from, value)) => (is_numpy || from != Element::Bool).then_some(value)?,
             None => self.numeric(2)?,
         };
         let raw = match range_of(element) {

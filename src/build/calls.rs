@@ -69,7 +69,7 @@ impl Builder<'_> {
     }
 
     /// Calls the callable, which is of this class, if that leads to a function of Python.
-    fn call_python(&mut self, class: Type, mut given: SmallVec<[Val; 4]>, names: &[Object]) -> Option<()> {
+    fn call_python(&mut self, class: Type, mut given: SmallVec<Val, 4>, names: &[Object]) -> Option<()> {
         let mut function = self.peek(self.operands - 1);
         if class.is_metatype() {
             return self.class_operand(self.operands - 1).and_then(|class| self.construct(class, &given, names));
@@ -106,7 +106,7 @@ impl Builder<'_> {
         let class = self.class(3).filter(|&class| class != types::builtin() && class != types::method_descriptor())?;
         let sequence = self.class(1).filter(|&class| class == types::tuple() || class == types::list())?;
         let length = self.site().length.get().filter(|_| self.site().distrust.get() == 0);
-        let mut given: SmallVec<[Val; 4]> =
+        let mut given: SmallVec<Val, 4> =
             self.all_items(1, sequence, length.map(usize::from), false)?.into_iter().collect();
         given.extend(named);
         self.call_python(class, given, &names)
@@ -141,7 +141,7 @@ impl Builder<'_> {
         Some(!expects_null)
     }
 
-    pub(super) fn arguments_of(&mut self, arguments: Arguments) -> SmallVec<[Val; 4]> {
+    pub(super) fn arguments_of(&mut self, arguments: Arguments) -> SmallVec<Val, 4> {
         (0..arguments.count).map(|index| self.peek(arguments.depth(index))).collect()
     }
 
@@ -216,11 +216,11 @@ impl Builder<'_> {
             let leaves = special.arguments.iter().map(|&index| self.is_leaf(self.operands - 1 - index));
             (!bytecode.may_drop(leaves, 0)).then_some(())?;
         }
-        let mut given: SmallVec<[Val; 3]> =
+        let mut given: SmallVec<Val, 3> =
             special.arguments.iter().map(|&index| self.peek(self.operands - 1 - index)).collect();
         if let Some((descriptor, owner)) = special.descriptor {
             let [val, owner] = [descriptor, owner.0].map(|object| self.constant(object, false));
-            given = smallvec::smallvec![self.expect(val, descriptor.ty())?, given[0], owner];
+            given = [self.expect(val, descriptor.ty())?, given[0], owner].into();
         }
         let popped = if special.link.keeps_operands() { 0 } else { self.operands };
         self.call_method(special.function, &given, &[], special.link, popped)
@@ -238,7 +238,7 @@ impl Builder<'_> {
             Argument::Callable => self.peek(self.operands - 1),
             Argument::Fixed(object) => self.constant(object, true),
         };
-        let given: SmallVec<[Val; 4]> = replacement.arguments.iter().map(argument).collect();
+        let given: SmallVec<Val, 4> = replacement.arguments.iter().map(argument).collect();
         let function = self.constant(replacement.routine.function()?, true);
         self.invoke(function, &code, &given, &[], Link::Call, self.operands)
     }

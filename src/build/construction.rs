@@ -17,7 +17,7 @@ impl Builder<'_> {
         }
         let class_object = self.peek(self.operands - 1);
         (!class.has_finalizer()).then(|| self.expect(class_object, class.0.ty()))??;
-        let with = |first: Val| [first].into_iter().chain(given.iter().copied()).collect::<SmallVec<[Val; 4]>>();
+        let with = |first: Val| [first].into_iter().chain(given.iter().copied()).collect::<SmallVec<Val, 4>>();
         if let Some(constructor) = class.constructor() {
             return self.call_method(constructor, &with(class_object), names, Link::Construct, 0);
         }

@@ -264,7 +264,7 @@ impl Builder<'_> {
             Some(handler) => self.catch(handler),
             None => {
                 // References that were let go must be held until the exit.
-                let held: SmallVec<[Value; 4]> = self.take_dropped().into_iter().map(|(object, _)| object).collect();
+                let held: SmallVec<Value, 4> = self.take_dropped().into_iter().map(|(object, _)| object).collect();
                 let state = self.describe_state(true);
                 self.emit_exiting(
                     Op::Leave,
@@ -336,7 +336,7 @@ impl Builder<'_> {
                 self.emit(Op::Drop, &[object])
             } else {
                 // The exit lets go of the rest, in this order.
-                let rest: SmallVec<[Value; 4]> =
+                let rest: SmallVec<Value, 4> =
                     dropped[index..].iter().filter(|(_, leaf)| !leaf).map(|&(object, _)| object).collect();
                 self.checked(Op::Drop, &rest, Reason::Finalizer)
             };

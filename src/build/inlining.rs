@@ -380,10 +380,9 @@ impl Builder<'_> {
     pub(super) fn raise(&mut self) -> Option<()> {
         let exception = self.peek(0);
         let (class, has_value) = match self.as_virtual(exception) {
-            Some(object) => (
-                Some(object.class).filter(|_| object.kind == Kind::Exception(object.class))?,
-                !object.fields.is_empty(),
-            ),
+            Some(object) => {
+                ((object.kind == Kind::Exception(object.class)).then_some(object.class)?, !object.fields.is_empty())
+            }
             None => (self.class_operand(0)?, false),
         };
         let Some(depth) = self.ends_step(class, self.depth()) else {

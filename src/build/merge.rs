@@ -21,9 +21,9 @@ const MAX_PEELED: usize = 700;
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key {
     /// Where each frame is. A peeled iteration comes just before its loop.
-    positions: SmallVec<[(Pc, bool, Pc); 3]>,
+    positions: SmallVec<(Pc, bool, Pc), 3>,
     /// What must not be lost in a merge: the code of each frame, and the kinds of virtual iterators.
-    shape: SmallVec<[usize; 8]>,
+    shape: SmallVec<usize, 8>,
 }
 
 /// A merge that has been built.

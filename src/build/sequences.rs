@@ -156,7 +156,7 @@ impl Builder<'_> {
     }
 
     /// The items of a short tuple that is virtual or constant.
-    pub(super) fn items_of(&mut self, val: Val) -> Option<smallvec::SmallVec<[Val; 3]>> {
+    pub(super) fn items_of(&mut self, val: Val) -> Option<smallvec::SmallVec<Val, 3>> {
         self.fields_of(val, &Kind::Tuple).or_else(|| {
             let tuple = val.constant().filter(|constant| constant.ty() == types::tuple() && constant.size() <= 8)?;
             // Only a lasting tuple keeps its items alive across a call.

@@ -197,7 +197,7 @@ impl Builder<'_> {
     }
 
     /// The top `count` entries, deepest first.
-    pub(super) fn peek_all(&mut self, count: usize) -> SmallVec<[Val; 3]> {
+    pub(super) fn peek_all(&mut self, count: usize) -> SmallVec<Val, 3> {
         (0..count).rev().map(|depth| self.peek(depth)).collect()
     }
 

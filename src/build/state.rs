@@ -87,7 +87,7 @@ pub struct State {
     pub pending: Pending,
     pub pretence: Option<Pretence>,
     /// The cases that earlier attempts at this instruction have ruled out.
-    pub ruled_out: SmallVec<[(Value, usize); 2]>,
+    pub ruled_out: SmallVec<(Value, usize), 2>,
 }
 
 #[derive(Clone, Default)]
@@ -95,9 +95,9 @@ pub struct Pending {
     /// The instruction that has just finished.
     pub after: Option<(Rc<Code>, Pc)>,
     /// The references that it let go of.
-    pub dropped: SmallVec<[Val; 2]>,
+    pub dropped: SmallVec<Val, 2>,
     /// The objects that it stored somewhere, and which therefore do not die.
-    pub stored: SmallVec<[Value; 2]>,
+    pub stored: SmallVec<Value, 2>,
     /// Whether it could have run any code.
     pub ran_anything: bool,
     /// Whether other paths end at the same place.
@@ -137,7 +137,7 @@ impl State {
 
     /// Every slot that is not `Stored`, and the other slots of frames.
     pub fn places(&self) -> impl Iterator<Item = At> + use<> {
-        let heights: SmallVec<[usize; 8]> = self.frames.iter().map(|frame| frame.slots.len()).collect();
+        let heights: SmallVec<usize, 8> = self.frames.iter().map(|frame| frame.slots.len()).collect();
         let globals: Vec<At> = self.globals.iter().map(|&(address, _)| At::Global(address)).collect();
         heights
             .into_iter()

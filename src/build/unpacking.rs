@@ -10,7 +10,7 @@ use crate::code::Link;
 use crate::code::prelude::Routine;
 use crate::ir::{Kind, Memory, Reason, Value};
 
-type Items = SmallVec<[Val; 3]>;
+type Items = SmallVec<Val, 3>;
 
 impl Builder<'_> {
     /// `after` counts the targets that follow a star.

@@ -184,7 +184,7 @@ impl Val {
 pub struct Virtual {
     pub kind: Kind,
     pub class: Type,
-    pub fields: SmallVec<[Val; 3]>,
+    pub fields: SmallVec<Val, 3>,
     /// The object, once it has had to be made after all.
     pub real: Option<Value>,
 }

@@ -35,7 +35,7 @@ impl Builder<'_> {
     }
 
     /// The fields of `val`, if it is virtual and of this kind.
-    pub(super) fn fields_of(&self, val: Val, kind: &Kind) -> Option<SmallVec<[Val; 3]>> {
+    pub(super) fn fields_of(&self, val: Val, kind: &Kind) -> Option<SmallVec<Val, 3>> {
         self.as_virtual(val).filter(|object| object.kind == *kind).map(|object| object.fields.clone())
     }
 
@@ -75,7 +75,7 @@ impl Builder<'_> {
     }
 
     /// The top `count` entries as pointers, deepest first.
-    pub(super) fn objects(&mut self, count: usize) -> SmallVec<[Value; 8]> {
+    pub(super) fn objects(&mut self, count: usize) -> SmallVec<Value, 8> {
         (0..count).rev().map(|depth| self.object_at(depth)).collect()
     }
 
@@ -106,7 +106,7 @@ impl Builder<'_> {
             let address = self.int_op_with(IntOp::Add, offset, zero);
             return self.emit(Op::AsImmortal, &[address]);
         }
-        let args: SmallVec<[Value; 2]> = [number.raw].into_iter().chain(number.boxed.value()).collect();
+        let args: SmallVec<Value, 2> = [number.raw].into_iter().chain(number.boxed.value()).collect();
         let object = self.emit(Op::Box(number.boxing()), &args);
         self.remember_box(number, object);
         object
@@ -131,8 +131,7 @@ impl Builder<'_> {
         number: Number,
         old: Overwritten,
     ) {
-        let args: SmallVec<[Value; 4]> =
-            [address, holder, number.raw].into_iter().chain(number.boxed.value()).collect();
+        let args: SmallVec<Value, 4> = [address, holder, number.raw].into_iter().chain(number.boxed.value()).collect();
         let object = self.emit(Op::StoreNumber(place, cell, number.boxing(), old), &args);
         if !number.range.is_some_and(|range| range.within(Range::SMALL)) {
             self.remember_box(number, object);
@@ -155,7 +154,7 @@ impl Builder<'_> {
                     Kind::Exception(_) => self.give_up_pretending(),
                     _ => {}
                 }
-                let mut args: SmallVec<[Value; 8]> =
+                let mut args: SmallVec<Value, 8> =
                     (0..fields.len()).map(|index| self.object(self.state.virtuals[id].fields[index])).collect();
                 args.push(self.word(fields.len() as i64));
                 let callee = if kind == Kind::Tuple {
@@ -215,8 +214,8 @@ impl Builder<'_> {
 
     /// The objects to which the last instruction has given up the region's last reference, each
     /// with whether it is a leaf.
-    pub(super) fn take_dropped(&mut self) -> SmallVec<[(Value, bool); 4]> {
-        let (mut objects, mut seen) = (SmallVec::<[(Value, bool); 4]>::new(), SmallVec::<[usize; 4]>::new());
+    pub(super) fn take_dropped(&mut self) -> SmallVec<(Value, bool), 4> {
+        let (mut objects, mut seen) = (SmallVec::<(Value, bool), 4>::new(), SmallVec::<usize, 4>::new());
         self.state.pending.dropped.reverse();
         while let Some(val) = self.state.pending.dropped.pop() {
             match self.current_form(val) {
@@ -230,7 +229,7 @@ impl Builder<'_> {
                     let Virtual { kind, class, fields, .. } = &self.state.virtuals[id];
                     let fields = &fields[usize::from(kind.starts_with_class())..];
                     // The last to be pushed dies first. CPython frees tuples, frames and functions from the end.
-                    let mut order: SmallVec<[usize; 8]> = (0..fields.len()).collect();
+                    let mut order: SmallVec<usize, 8> = (0..fields.len()).collect();
                     match kind {
                         Kind::Instance(offsets) => {
                             order.sort_by_key(|&index| std::cmp::Reverse(class.release_rank(offsets[index])))
@@ -244,7 +243,7 @@ impl Builder<'_> {
             }
         }
         let stored = std::mem::take(&mut self.state.pending.stored);
-        objects.retain(|&mut (object, _)| {
+        objects.retain(|&(object, _)| {
             !stored.contains(&object)
                 && !matches!(self.out.graph.op(object), Op::Immortal(_) | Op::AsImmortal | Op::Lasting(_))
                 && !self.state.holds(|other| other.reference().is_some_and(|(other, _)| other == object))

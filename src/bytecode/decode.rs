@@ -3,7 +3,7 @@
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::layout::{OPCODES, RESUME_PLACE, VERSION};
 use backedge_runtime::{Object, api, name, numbers, ops, records};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Bytecode, Comparison, Handler, Instruction, Op, Operation, Pc, Test, liveness, loops};
 
@@ -30,7 +30,7 @@ pub fn decode(code: CodeObject, prelude: bool) -> Option<Bytecode> {
         argument = argument << 8 | u32::from(low);
         at_unit.resize(next as usize, instructions.len() as Pc);
         if name != "EXTENDED_ARG" {
-            let mut parts = translate(code, name, argument, next).unwrap_or_else(|| smallvec![Op::Unsupported(name)]);
+            let mut parts = translate(code, name, argument, next).unwrap_or_else(|| [Op::Unsupported(name)].into());
             if prelude {
                 as_prelude(&mut parts[0], &mut iterator_is_ready);
             }
@@ -112,70 +112,82 @@ fn as_prelude(op: &mut Op, iterator_is_ready: &mut bool) {
 }
 
 /// The instructions of one opcode. Their targets are still code units.
-fn translate(code: CodeObject, opcode: &'static str, argument: u32, next: u32) -> Option<SmallVec<[Op; 3]>> {
+fn translate(code: CodeObject, opcode: &'static str, argument: u32, next: u32) -> Option<SmallVec<Op, 3>> {
     let name = |shift: u32| code.names().get((argument >> shift) as usize).copied();
     let (first, second, flag) = (argument >> 4, argument & 15, argument & 1 == 1);
     let branch = |test, when| Op::Branch { test, when, target: next + argument };
-    let after_iterator = |op| if ITERATOR_SLOTS == 2 { smallvec![op, Op::PushNull] } else { smallvec![op] };
-    Some(smallvec![match opcode {
-        "NOP" | "NOT_TAKEN" => Op::Nop,
-        // The low bits say where it stands. Only at a start and after a plain yield does it answer.
-        "RESUME" if argument & RESUME_PLACE < 2 => Op::Resume,
-        "RESUME" => Op::Nop,
-        "POP_TOP" | "END_FOR" => Op::Pop,
-        "POP_ITER" => return Some(smallvec![Op::Pop; ITERATOR_SLOTS as usize]),
-        "END_SEND" =>
-            return Some([Op::Swap(ITERATOR_SLOTS)].into_iter().chain([Op::Pop; ITERATOR_SLOTS as usize]).collect()),
-        "PUSH_NULL" => Op::PushNull,
-        "COPY" => Op::Copy(argument - 1),
-        "SWAP" => Op::Swap(argument - 1),
-        "LOAD_CONST" => Op::Constant(*code.constants().get(argument as usize)?),
-        "LOAD_SMALL_INT" => Op::Constant(numbers::small_int(argument.into())),
-        "LOAD_COMMON_CONSTANT" => Op::Constant(ops::common_constant(argument)?),
-        "LOAD_FAST" | "LOAD_FAST_BORROW" => Op::Load(argument),
-        "LOAD_FAST_LOAD_FAST" | "LOAD_FAST_BORROW_LOAD_FAST_BORROW" =>
-            return Some(smallvec![Op::Load(first), Op::Load(second)]),
-        "LOAD_FAST_CHECK" => Op::LoadChecked(argument),
-        "LOAD_FAST_AND_CLEAR" => Op::Take(argument),
-        "STORE_FAST" => Op::Store(argument),
-        "STORE_FAST_LOAD_FAST" => return Some(smallvec![Op::Store(first), Op::Load(second)]),
-        "STORE_FAST_STORE_FAST" => return Some(smallvec![Op::Store(first), Op::Store(second)]),
-        "DELETE_FAST" => Op::Delete(argument),
-        "MAKE_CELL" => Op::MakeCell(argument),
-        "COPY_FREE_VARS" => Op::CopyFreeVariables(argument),
-        "LOAD_DEREF" => Op::LoadCell(argument),
-        "STORE_DEREF" => Op::StoreCell(argument),
-        "LOAD_GLOBAL" if flag => return Some(smallvec![Op::Operation(Operation::LoadGlobal(name(1)?)), Op::PushNull]),
-        "JUMP_FORWARD" => Op::Jump(next + argument),
-        "JUMP_BACKWARD" => Op::BackEdge(next.checked_sub(argument)?),
-        "JUMP_BACKWARD_NO_INTERRUPT" => Op::Jump(next.checked_sub(argument)?),
-        "POP_JUMP_IF_TRUE" => branch(Test::True, true),
-        "POP_JUMP_IF_FALSE" => branch(Test::True, false),
-        "POP_JUMP_IF_NONE" => branch(Test::None, true),
-        "POP_JUMP_IF_NOT_NONE" => branch(Test::None, false),
-        "GET_ITER" if argument == 0 => return Some(after_iterator(Op::Operation(Operation::GetIter))),
-        // Outside a coroutine, `yield from` takes what `for` does; a coroutine is left to CPython.
-        "GET_ITER" | "GET_YIELD_FROM_ITER" if !code.is_async() =>
-            return Some(after_iterator(Op::Operation(Operation::GetIter))),
-        // The target is an `END_FOR`, which an exhausted loop skips.
-        "FOR_ITER" => Op::ForIter(next + argument + 1),
-        "SEND" if !code.is_async() => Op::Send(next + argument),
-        "YIELD_VALUE" if !code.is_async() => Op::Yield { delegating: flag },
-        "RETURN_GENERATOR" if !code.is_async() => Op::ReturnGenerator,
-        "RETURN_VALUE" => Op::Return,
-        "RAISE_VARARGS" if argument == 1 => Op::Raise,
-        "RERAISE" => Op::Reraise(argument),
-        "PUSH_EXC_INFO" => return Some(smallvec![Op::Operation(Operation::BeginHandling), Op::Swap(1)]),
-        "CALL" | "CALL_KW" => Op::Call { count: argument, keywords: opcode == "CALL_KW" },
-        "DICT_MERGE" if argument == 1 => Op::MergeKeywords,
-        "CALL_FUNCTION_EX" => Op::CallUnpacked,
-        "LOAD_ATTR" if flag => Op::LoadMethod(name(1)?),
-        "LOAD_SPECIAL" if argument < 2 => Op::LoadSpecial(if flag { name!(c"__exit__") } else { name!(c"__enter__") }),
-        "LOAD_SUPER_ATTR" if flag => Op::LoadSuperMethod { name: name(2)?, explicit: argument & 2 != 0 },
-        "UNPACK_SEQUENCE" => Op::Unpack { before: argument, after: None },
-        "UNPACK_EX" => Op::Unpack { before: argument & 0xff, after: Some(argument >> 8) },
-        _ => Op::Operation(operation(opcode, argument, name)?),
-    }])
+    let after_iterator = |op| if ITERATOR_SLOTS == 2 { [op, Op::PushNull].into() } else { [op].into() };
+    Some(
+        [match opcode {
+            "NOP" | "NOT_TAKEN" => Op::Nop,
+            // The low bits say where it stands. Only at a start and after a plain yield does it answer.
+            "RESUME" if argument & RESUME_PLACE < 2 => Op::Resume,
+            "RESUME" => Op::Nop,
+            "POP_TOP" | "END_FOR" => Op::Pop,
+            "POP_ITER" => return Some([Op::Pop; ITERATOR_SLOTS as usize].into()),
+            "END_SEND" => {
+                return Some(
+                    [Op::Swap(ITERATOR_SLOTS)].into_iter().chain([Op::Pop; ITERATOR_SLOTS as usize]).collect(),
+                );
+            }
+            "PUSH_NULL" => Op::PushNull,
+            "COPY" => Op::Copy(argument - 1),
+            "SWAP" => Op::Swap(argument - 1),
+            "LOAD_CONST" => Op::Constant(*code.constants().get(argument as usize)?),
+            "LOAD_SMALL_INT" => Op::Constant(numbers::small_int(argument.into())),
+            "LOAD_COMMON_CONSTANT" => Op::Constant(ops::common_constant(argument)?),
+            "LOAD_FAST" | "LOAD_FAST_BORROW" => Op::Load(argument),
+            "LOAD_FAST_LOAD_FAST" | "LOAD_FAST_BORROW_LOAD_FAST_BORROW" => {
+                return Some([Op::Load(first), Op::Load(second)].into());
+            }
+            "LOAD_FAST_CHECK" => Op::LoadChecked(argument),
+            "LOAD_FAST_AND_CLEAR" => Op::Take(argument),
+            "STORE_FAST" => Op::Store(argument),
+            "STORE_FAST_LOAD_FAST" => return Some([Op::Store(first), Op::Load(second)].into()),
+            "STORE_FAST_STORE_FAST" => return Some([Op::Store(first), Op::Store(second)].into()),
+            "DELETE_FAST" => Op::Delete(argument),
+            "MAKE_CELL" => Op::MakeCell(argument),
+            "COPY_FREE_VARS" => Op::CopyFreeVariables(argument),
+            "LOAD_DEREF" => Op::LoadCell(argument),
+            "STORE_DEREF" => Op::StoreCell(argument),
+            "LOAD_GLOBAL" if flag => {
+                return Some([Op::Operation(Operation::LoadGlobal(name(1)?)), Op::PushNull].into());
+            }
+            "JUMP_FORWARD" => Op::Jump(next + argument),
+            "JUMP_BACKWARD" => Op::BackEdge(next.checked_sub(argument)?),
+            "JUMP_BACKWARD_NO_INTERRUPT" => Op::Jump(next.checked_sub(argument)?),
+            "POP_JUMP_IF_TRUE" => branch(Test::True, true),
+            "POP_JUMP_IF_FALSE" => branch(Test::True, false),
+            "POP_JUMP_IF_NONE" => branch(Test::None, true),
+            "POP_JUMP_IF_NOT_NONE" => branch(Test::None, false),
+            "GET_ITER" if argument == 0 => return Some(after_iterator(Op::Operation(Operation::GetIter))),
+            // Outside a coroutine, `yield from` takes what `for` does; a coroutine is left to CPython.
+            "GET_ITER" | "GET_YIELD_FROM_ITER" if !code.is_async() => {
+                return Some(after_iterator(Op::Operation(Operation::GetIter)));
+            }
+            // The target is an `END_FOR`, which an exhausted loop skips.
+            "FOR_ITER" => Op::ForIter(next + argument + 1),
+            "SEND" if !code.is_async() => Op::Send(next + argument),
+            "YIELD_VALUE" if !code.is_async() => Op::Yield { delegating: flag },
+            "RETURN_GENERATOR" if !code.is_async() => Op::ReturnGenerator,
+            "RETURN_VALUE" => Op::Return,
+            "RAISE_VARARGS" if argument == 1 => Op::Raise,
+            "RERAISE" => Op::Reraise(argument),
+            "PUSH_EXC_INFO" => return Some([Op::Operation(Operation::BeginHandling), Op::Swap(1)].into()),
+            "CALL" | "CALL_KW" => Op::Call { count: argument, keywords: opcode == "CALL_KW" },
+            "DICT_MERGE" if argument == 1 => Op::MergeKeywords,
+            "CALL_FUNCTION_EX" => Op::CallUnpacked,
+            "LOAD_ATTR" if flag => Op::LoadMethod(name(1)?),
+            "LOAD_SPECIAL" if argument < 2 => {
+                Op::LoadSpecial(if flag { name!(c"__exit__") } else { name!(c"__enter__") })
+            }
+            "LOAD_SUPER_ATTR" if flag => Op::LoadSuperMethod { name: name(2)?, explicit: argument & 2 != 0 },
+            "UNPACK_SEQUENCE" => Op::Unpack { before: argument, after: None },
+            "UNPACK_EX" => Op::Unpack { before: argument & 0xff, after: Some(argument >> 8) },
+            _ => Op::Operation(operation(opcode, argument, name)?),
+        }]
+        .into(),
+    )
 }
 
 fn operation(opcode: &str, argument: u32, name: impl Fn(u32) -> Option<Object>) -> Option<Operation> {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use backedge_runtime::code::{self, CodeObject, Definition};
 use backedge_runtime::records::{self, Field};
 use backedge_runtime::{Global, Object, Type, api, name, sorting, types};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Code, Detail, Namespace, Seen};
 
@@ -150,7 +150,7 @@ pub enum Argument {
 /// A routine that does what a call of a builtin would.
 pub struct Replacement {
     pub routine: &'static Routine,
-    pub arguments: SmallVec<[Argument; 4]>,
+    pub arguments: SmallVec<Argument, 4>,
 }
 
 impl Replacement {
@@ -171,35 +171,31 @@ impl Replacement {
             Detail::Class(class) if class.is(types::set()) => ("builtins", "set"),
             _ => return None,
         };
-        let (routine, arguments): (_, SmallVec<_>) = match (origin, name, count - keywords.len(), keywords.len()) {
-            ("builtins", "next", 1, 0) => (&NEXT, smallvec![Given(0)]),
-            ("builtins", "next", 2, 0) => (&NEXT_OR_DEFAULT, smallvec![Given(0), Given(1)]),
-            ("builtins", "sum", 1, 0) => (&SUM, smallvec![Given(0), Fixed(backedge_runtime::numbers::small_int(0))]),
-            ("builtins", "sum", 2, 0) => (&SUM, smallvec![Given(0), Given(1)]),
-            ("builtins", "sum", 1, 1) => (&SUM, smallvec![Given(0), keyword(name!(c"start"))?]),
-            ("builtins", "dict", 1, 0) => (&DICT, smallvec![Given(0)]),
-            ("builtins", "any", 1, 0) => (&ANY, smallvec![Given(0)]),
-            ("builtins", "all", 1, 0) => (&ALL, smallvec![Given(0)]),
-            ("builtins", "set", 1, 0) => (&SET, smallvec![Given(0)]),
-            ("builtins", "sorted" | "list", 1, 0) => (&COLLECT, smallvec![Given(0), Callable, none]),
+        let (routine, arguments): (_, SmallVec<_, 4>) = match (origin, name, count - keywords.len(), keywords.len()) {
+            ("builtins", "next", 1, 0) => (&NEXT, [Given(0)].into()),
+            ("builtins", "next", 2, 0) => (&NEXT_OR_DEFAULT, [Given(0), Given(1)].into()),
+            ("builtins", "sum", 1, 0) => (&SUM, [Given(0), Fixed(backedge_runtime::numbers::small_int(0))].into()),
+            ("builtins", "sum", 2, 0) => (&SUM, [Given(0), Given(1)].into()),
+            ("builtins", "sum", 1, 1) => (&SUM, [Given(0), keyword(name!(c"start"))?].into()),
+            ("builtins", "dict", 1, 0) => (&DICT, [Given(0)].into()),
+            ("builtins", "any", 1, 0) => (&ANY, [Given(0)].into()),
+            ("builtins", "all", 1, 0) => (&ALL, [Given(0)].into()),
+            ("builtins", "set", 1, 0) => (&SET, [Given(0)].into()),
+            ("builtins", "sorted" | "list", 1, 0) => (&COLLECT, [Given(0), Callable, none].into()),
             ("builtins", "sorted", 1, named) => {
                 let (key, reverse) = (keyword(name!(c"key")), keyword(name!(c"reverse")));
                 (named == key.iter().chain(&reverse).count()).then_some(())?;
-                (&SORTED, smallvec![Given(0), key.unwrap_or(none), reverse.unwrap_or(Fixed(Object::bool(false)))])
+                (&SORTED, [Given(0), key.unwrap_or(none), reverse.unwrap_or(Fixed(Object::bool(false)))].into())
             }
-            ("str", "join", 2, 0) => (&COLLECT, smallvec![Given(1), Callable, Given(0)]),
+            ("str", "join", 2, 0) => (&COLLECT, [Given(1), Callable, Given(0)].into()),
             ("builtins", "min" | "max", 1, named) => {
                 let (default, key) = (keyword(name!(c"default")), keyword(name!(c"key")));
                 let missing = Fixed(namespace()?.1);
                 (named == default.iter().chain(&key).count()).then_some(())?;
                 (
                     &EXTREME,
-                    smallvec![
-                        Given(0),
-                        default.unwrap_or(missing),
-                        key.unwrap_or(none),
-                        Fixed(Object::bool(name == "max"))
-                    ],
+                    [Given(0), default.unwrap_or(missing), key.unwrap_or(none), Fixed(Object::bool(name == "max"))]
+                        .into(),
                 )
             }
             _ => return None,

@@ -270,7 +270,7 @@ impl Lowering<'_, '_> {
         if matches!(op, Op::Guard(_) | Op::Checked(_) | Op::Poll | Op::Recheck) {
             self.maybe_fail();
         }
-        let args: smallvec::SmallVec<[clif::Value; 4]> =
+        let args: smallvec::SmallVec<clif::Value, 4> =
             graph.insts[value].args.iter().map(|&arg| self.value(arg)).collect();
         match op {
             Op::Int(_)

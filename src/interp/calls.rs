@@ -16,7 +16,7 @@ use crate::code::prelude::{Argument, Replacement, Routine};
 use crate::code::{Code, Link, Seen, Site, Special, remaining_methods};
 use crate::tiering::Region;
 
-type Arguments = SmallVec<[Object; 8]>;
+type Arguments = SmallVec<Object, 8>;
 
 /// What a callee gave back.
 pub enum Finished {
@@ -256,10 +256,10 @@ impl Activation<'_> {
     ) -> Option<Flow> {
         let special = Special::of(operation, receiver.ty(), || Some(operands[1]?.ty()))?;
         let code = self.callee(special.function)?;
-        let mut arguments: SmallVec<[Object; 3]> =
+        let mut arguments: SmallVec<Object, 3> =
             special.arguments.iter().filter_map(|&index| operands[index]).collect();
         if let Some((descriptor, owner)) = special.descriptor {
-            arguments = smallvec::smallvec![descriptor, receiver, owner.0];
+            arguments = [descriptor, receiver, owner.0].into();
         }
         let leaves = arguments.iter().map(|argument| argument.ty().is_leaf());
         (!(special.link.is_held_by_caller() && code.bytecode.may_drop(leaves, 0))).then_some(())?;
@@ -361,7 +361,7 @@ impl Activation<'_> {
             let (mut given, mut names) = (Arguments::from(items), None);
             if let Some(keywords) = keywords {
                 names = Some(Owned::tuple(api::PyDict_Keys(keywords)?.list_items())?);
-                given.extend_from_slice(api::PyDict_Values(keywords)?.list_items());
+                given.extend(api::PyDict_Values(keywords)?.list_items());
             }
             if let Some(flow) = self.call_python(pc, &given, names.as_deref().copied()) {
                 return Some(flow);
@@ -408,7 +408,7 @@ impl Activation<'_> {
             Argument::Callable => callable,
             Argument::Fixed(object) => object,
         };
-        let arguments: SmallVec<[Object; 4]> = replacement.arguments.iter().map(argument).collect();
+        let arguments: SmallVec<Object, 4> = replacement.arguments.iter().map(argument).collect();
         let gives_pairs = || match arguments[0].ty() {
             class if class == types::zip() => arguments[0].read::<usize>(records::ZIP_WIDTH.offset) == 2,
             _ if let Some(code) = generator_code(arguments[0]) => code.bytecode.yields_pairs(),

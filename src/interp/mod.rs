@@ -20,7 +20,7 @@ use crate::tiering::{self, Region};
 pub use calls::Finished;
 pub use native::{call_any, call_bound, step_generator};
 
-type Operands = SmallVec<[Option<Object>; 8]>;
+type Operands = SmallVec<Option<Object>, 8>;
 
 /// What a frame does next.
 pub enum Flow {

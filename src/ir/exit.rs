@@ -88,7 +88,7 @@ pub enum Kind {
     /// The class, and the items.
     NamedTuple,
     /// The values of a dict that has these names as its keys, which some code keeps alive.
-    Keywords(SmallVec<[Object; 2]>),
+    Keywords(SmallVec<Object, 2>),
     /// The fields that `records::fields` lists.
     Record(Type),
     /// Start, stop and step.
@@ -97,7 +97,7 @@ pub enum Kind {
     RangeIterator,
     /// The class, and the attributes at these offsets in the order in which they were set. What is at
     /// offset 0 is a real instance with no attributes, which is to get them.
-    Instance(SmallVec<[i32; 6]>),
+    Instance(SmallVec<i32, 6>),
     /// The code, closure and defaults of a function with these globals.
     Function(Object),
     /// A tuple of the function and its code, then the locals and stack. `code` indexes the region's table of
@@ -161,7 +161,7 @@ pub enum Item {
         raw: u32,
         boxed: Option<u32>,
     },
-    Virtual(Kind, SmallVec<[u32; 4]>),
+    Virtual(Kind, SmallVec<u32, 4>),
 }
 
 /// Where a frame's slots go.

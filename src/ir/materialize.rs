@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::Kind;
 use crate::bytecode::Operation;
 
-type Fields = SmallVec<[Option<Owned>; 8]>;
+type Fields = SmallVec<Option<Owned>, 8>;
 
 /// Takes over the references in `fields`.
 pub extern "C" fn materialize(fields: Args, count: usize, kind: &Kind) -> Owned {

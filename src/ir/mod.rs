@@ -47,7 +47,7 @@ entity_impl!(ExitId, "exit");
 #[derive(Clone)]
 pub struct Inst {
     pub op: Op,
-    pub args: SmallVec<[Value; 4]>,
+    pub args: SmallVec<Value, 4>,
     pub exit: Option<ExitId>,
 }
 
@@ -110,10 +110,10 @@ impl Graph {
         *self.blocks[block].insts.last().expect("a finished block has a terminator")
     }
 
-    pub fn successors(&self, block: Block) -> SmallVec<[Block; 2]> {
+    pub fn successors(&self, block: Block) -> SmallVec<Block, 2> {
         match self.op(self.terminator(block)) {
-            Op::Jump(target) => smallvec::smallvec![target],
-            Op::Branch(yes, no) => smallvec::smallvec![yes, no],
+            Op::Jump(target) => [target].into(),
+            Op::Branch(yes, no) => [yes, no].into(),
             _ => SmallVec::new(),
         }
     }
@@ -138,7 +138,7 @@ impl Graph {
 
     pub fn layout(&self) -> Layout {
         let (mut order, mut seen) = (Vec::new(), SecondaryMap::<Block, bool>::new());
-        let mut predecessors = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
+        let mut predecessors = SecondaryMap::<Block, SmallVec<Block, 2>>::new();
         let mut stack = vec![(Self::ENTRY, self.successors(Self::ENTRY))];
         while let Some((block, rest)) = stack.last_mut() {
             match rest.pop() {
@@ -159,7 +159,7 @@ impl Graph {
 /// The reachable blocks in reverse postorder, and the edges into each.
 pub struct Layout {
     pub order: Vec<Block>,
-    pub predecessors: SecondaryMap<Block, SmallVec<[Block; 2]>>,
+    pub predecessors: SecondaryMap<Block, SmallVec<Block, 2>>,
 }
 
 impl Layout {

@@ -18,7 +18,7 @@ use crate::ir::{Block, Graph, Layout, Memory, Op, Value, Width};
 
 /// For each class of memory, the write or merge that last changed it.
 type Versions = [u32; 64];
-type Key = (Op, SmallVec<[Value; 4]>, SmallVec<[u32; 4]>);
+type Key = (Op, SmallVec<Value, 4>, SmallVec<u32, 4>);
 
 fn write(versions: &mut Versions, graph: &Graph, value: Value) {
     graph.op(value).writes().classes().for_each(|class| versions[class] = value.as_u32() + 1);

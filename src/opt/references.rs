@@ -14,7 +14,7 @@ use crate::ir::{Block, Graph, Layout, Memory, Op, Ownership, Rep, Value};
 
 /// A few values, in order.
 #[derive(Clone, Default, PartialEq)]
-struct Set(SmallVec<[Value; 8]>);
+struct Set(SmallVec<Value, 8>);
 
 impl Set {
     fn contains(&self, value: Value) -> bool {
@@ -68,7 +68,7 @@ impl Analysis<'_> {
     fn walk(&self, block: Block, mut visit: impl FnMut(Value, &Set, &[Value])) -> Set {
         let mut live = self.live_out(block);
         for &value in self.graph.blocks[block].insts.iter().rev() {
-            let mut dying = SmallVec::<[Value; 8]>::new();
+            let mut dying = SmallVec::<Value, 8>::new();
             for used in self.graph.uses(value).chain([value]).filter(|&used| is_mortal(self.graph, used)) {
                 if !live.contains(used) && !dying.contains(&used) {
                     dying.push(used);
@@ -259,7 +259,7 @@ fn plan(analysis: &Analysis, block: Block) -> Plan {
     // Built backwards, and then reversed.
     let live_in = analysis.walk(block, |inst, live, dying| {
         let (op, args) = (graph.op(inst), &graph.insts[inst].args);
-        let mut released: SmallVec<[Value; 8]> = dying.iter().copied().filter(is_owned).collect();
+        let mut released: SmallVec<Value, 8> = dying.iter().copied().filter(is_owned).collect();
         let mut retained = Vec::new();
         let gives_away = |index: usize| match op {
             Op::Jump(target) => is_owned(&graph.blocks[target].params[index]),

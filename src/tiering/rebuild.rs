@@ -15,7 +15,7 @@ use crate::codegen::Source;
 use crate::interp::{Activation, Finished, Flow, Outcome};
 use crate::ir::{FrameImage, Home, Item, NumberKind, Reason};
 
-type Objects = SmallVec<[Option<Owned>; 16]>;
+type Objects = SmallVec<Option<Owned>, 16>;
 
 /// The exit of a function that had no frame, and the values that it saved.
 struct Stashed {
@@ -121,7 +121,7 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
     let (thread, stashed) = (root.thread, STASHED.take());
     let inner = stashed.iter().rev().map(|it| Taken { exit: &it.unit.exits[it.index], saved: &it.saved });
     let outer = own_exit.map(|(_, exit)| Taken { exit, saved: &EXIT_VALUES[..] });
-    let chain: SmallVec<[Taken; 2]> = outer.into_iter().chain(inner).collect();
+    let chain: SmallVec<Taken, 2> = outer.into_iter().chain(inner).collect();
     let exit = chain.last().expect("some exit was taken").exit;
     if let Some(unit) = stashed.first().map(|it| &*it.unit).or(own_exit.map(|(unit, _)| unit)) {
         unit.note_exit(exit);
@@ -129,10 +129,10 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
     // An instruction that is to be run again raises again.
     let exception =
         thread.has_raised().then(|| api::PyErr_GetRaisedException()).flatten().filter(|_| exit.state.raising);
-    let objects: SmallVec<[Objects; 1]> = chain.iter().map(|taken| taken.make_objects()).collect();
-    let owned: SmallVec<[Owned; 8]> = chain.iter().rev().flat_map(|taken| taken.owned()).collect();
+    let objects: SmallVec<Objects, 1> = chain.iter().map(|taken| taken.make_objects()).collect();
+    let owned: SmallVec<Owned, 8> = chain.iter().rev().flat_map(|taken| taken.owned()).collect();
 
-    let mut frames = SmallVec::<[(Frame, &FrameImage, Link); 4]>::new();
+    let mut frames = SmallVec::<(Frame, &FrameImage, Link), 4>::new();
     // How the next function gives its result, and that result if it had already returned.
     let (mut link, mut returned) = (Link::Call, None);
     for (index, (Taken { exit, .. }, objects)) in chain.iter().zip(&objects).enumerate() {
@@ -174,7 +174,7 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
 }
 
 /// What the innermost frame does next, once the references that native code held have been released.
-fn go_on(innermost: Activation, exit: &Exit, owned: SmallVec<[Owned; 8]>, exception: Option<Owned>) -> Flow {
+fn go_on(innermost: Activation, exit: &Exit, owned: SmallVec<Owned, 8>, exception: Option<Owned>) -> Flow {
     let pc = exit.state.frames[exit.state.frames.len() - 1].pc;
     // Finalizers and signal handlers see the frame at the instruction that has just ended.
     let last = Rc::ptr_eq(&exit.site.0, innermost.code).then_some(exit.site.1);

@@ -151,8 +151,7 @@ impl Unit {
     fn call_frameless(&self, thread: Thread, frame: Frame) -> usize {
         let (convention, word) =
             (self.code.convention(), |owned: Option<Owned>| owned.map_or(0, |it| it.leak().address().0));
-        let mut array =
-            SmallVec::<[usize; 16]>::from_slice(&[thread.room_for_calls() as usize, frame.function().address().0]);
+        let mut array = SmallVec::<usize, 16>::from([thread.room_for_calls() as usize, frame.function().address().0]);
         let set_up = &self.code.bytecode.instructions[..self.pc as usize - 1];
         for (index, &passed) in convention.parameters.iter().enumerate() {
             let mut parameter = frame.replace(index, Slot::NULL).into_owned();
