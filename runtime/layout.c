@@ -169,6 +169,7 @@ int main(void) {
     AT(FRAME_BUILTINS, _PyInterpreterFrame, f_builtins);
     AT(FRAME_NAMESPACE, _PyInterpreterFrame, f_locals);
     AT(FRAME_OBJECT, _PyInterpreterFrame, frame_obj);
+    AT(FRAME_OBJECT_FRAME, PyFrameObject, f_frame);
     AT(FRAME_INSTRUCTION, _PyInterpreterFrame, instr_ptr);
     AT(FRAME_STACK_POINTER, _PyInterpreterFrame, stackpointer);
     AT(FRAME_RETURN_OFFSET, _PyInterpreterFrame, return_offset);
@@ -176,6 +177,8 @@ int main(void) {
     AT(FRAME_SLOTS, _PyInterpreterFrame, localsplus);
     SAME(u8, FRAME_OWNED_BY_GENERATOR);
     SAME(u8, FRAME_OWNED_BY_INTERPRETER);
+    AT(GENERATOR_NAME, PyGenObject, gi_name);
+    AT(GENERATOR_QUALIFIED_NAME, PyGenObject, gi_qualname);
     AT(GENERATOR_EXCEPTION, PyGenObject, gi_exc_state);
     AT(GENERATOR_STATE, PyGenObject, gi_frame_state);
     AT(GENERATOR_FRAME, PyGenObject, gi_iframe);

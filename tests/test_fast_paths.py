@@ -48,6 +48,8 @@ class Vector:
     def __add__(self, other): return Vector(self.x + other.x, self.y + other.y)
     def __mul__(self, n): return Vector(self.x * n, self.y * n)
     def __neg__(self): return Vector(-self.x, -self.y)
+    def __abs__(self): return self.x + self.y
+    def __round__(self): return self.x
     def __lt__(self, other): return self.x < other.x
     def __eq__(self, other): return self.x == other.x
     @property
@@ -108,6 +110,8 @@ def nest(n): return () if n == 0 else (nest(n - 1), n)
 def is_even_length(n): return n == 0 or is_odd_length(n - 1)
 def is_odd_length(n): return n != 0 and is_even_length(n - 1)
 def is_odd(n): return n & 1
+@functools.cache
+def remembered(n, step=1): return 0 if n < 1 else remembered(n - step) + 1
 def adder(n): return lambda k: k + n
 def counter():
     n = 0
@@ -120,7 +124,7 @@ def counter():
 
 DRIVER = """
 import array, bisect, cmath, collections.abc, dataclasses, datetime, enum, heapq, itertools
-import json, math, operator, re, sys, zlib
+import functools, json, math, operator, re, sys, zlib
 from collections import Counter, defaultdict, deque
 
 Pair = collections.namedtuple("Pair", "x y")
@@ -335,6 +339,7 @@ CALLS = """
     halves(i + 0.5, i & 3)
     nest(i & 3)
     is_even_length(i & 7)
+    remembered(i), remembered(i, 2)
     plus(i)
     adder(i)(1)
     step()
@@ -345,11 +350,14 @@ CALLS = """
     v.twice(i), Vector.twice(i)
     v.scaled(i), Vector.scaled(i)
     v.size = i;; v.size
+    abs(Vector(i)), round(v)
     Shifted(i).dot(2)
     shapes[i & 3].dot(i)
 """
 
 OBJECTS = """
+    (Level.LOW, i) < (Level.HIGH, 2), (Level.LOW, i) < (Level.LOW, 600)
+    match (1, 1.5, "a", None, [], {}, ())[i % 7]:;; >case str() | list(): kind = 1;; >case _: kind = 2;; kind
     v.x += i;; v.x
     slotted.x += i;; slotted.x
     record.x += i;; record.x
@@ -636,6 +644,24 @@ def test_formats_roundings_and_sorts_match_on_random_values(lab):
         """,
         native=["numbers", "sorts"],
     )
+
+
+def test_a_function_with_a_generic_operation_is_inlined(lab):
+    source = """
+        import os
+
+        def depth(i):
+            return len(os.fspath("a/b")) + i
+
+        def loop():
+            return sum([depth(i) for i in range(5000)])
+
+        print(loop())
+    """
+    lab.compare(lab.write("script.py", source), BACKEDGE_THRESHOLD=THRESHOLD)
+    [loop] = [loop for loop in lab.reports()[0]["loops"] if loop["function"] == "loop"]
+    assert [(site["line"], site["what"]) for site in loop["generic"]] == [(4, "a call")]
+    assert loop["entries"] and not loop["exits"]
 
 
 def test_a_function_that_is_hot_by_recursion_alone(lab):

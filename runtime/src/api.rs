@@ -175,6 +175,9 @@ unsafe extern "C" {
     pub safe fn PyList_Append(list: Object, item: Object) -> c_int;
     pub safe fn PyTuple_GetSlice(tuple: Object, start: isize, stop: isize) -> Raises;
     pub safe fn _PyList_Extend(list: Object, items: Object) -> Raises;
+    pub safe fn _PyDict_GetItem_KnownHash(dict: Object, key: Object, hash: isize) -> Option<Object>;
+    pub safe fn _Py_Check_ArgsIterable(thread: Thread, function: Object, arguments: Object) -> c_int;
+    pub safe fn PySequence_Tuple(iterable: Object) -> Raises;
     pub safe fn _PyDict_DelItem_KnownHash(dict: Object, key: Object, hash: isize) -> c_int;
     pub safe fn PyType_GetDict(class: Type) -> Raises;
     pub safe fn PyModule_GetState(module: Object) -> Address;

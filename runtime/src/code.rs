@@ -56,6 +56,12 @@ impl CodeObject {
         self.count(CODE_LOCALS)
     }
 
+    /// The size of its frames.
+    #[inline(always)]
+    pub(crate) fn frame_words(self) -> usize {
+        self.0.read::<i32>(CODE_FRAME_SIZE) as usize
+    }
+
     pub fn positional(self) -> usize {
         self.count(CODE_ARGUMENTS)
     }
@@ -267,7 +273,7 @@ pub fn origin(callable: Object) -> Option<String> {
     let receiver = callable.read::<Option<Object>>(BUILTIN_SELF)?;
     if receiver.ty().is_metatype() && Definition::of(callable)?.name() == "__new__" {
         return Some("type".into());
-    } else if Some(receiver) == crate::sorting::owner() {
+    } else if Some(receiver) == crate::private::owner() {
         return Some("backedge".into());
     } else if receiver.ty() == crate::types::module() {
         return module_name(receiver);

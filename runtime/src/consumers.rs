@@ -5,10 +5,9 @@ use std::cell::{Cell, OnceCell};
 
 use pyo3::ffi;
 
-use crate::frame::Generator;
 use crate::hooks::{Vectorcall, contain_panic, redirect};
 use crate::layout::GENERATOR_CREATED;
-use crate::{Args, Global, Object, Raises, check, code, name, sums, types};
+use crate::{Args, Generator, Global, Object, Raises, check, code, name, sums, types};
 
 /// Takes the builtin, its arguments, the names of the last ones, and the generator among them.
 /// Gives the result of the call, if it has made it.

@@ -1,10 +1,10 @@
-//! CPython's interpreter frames, and the generators that own some of them.
+//! CPython's interpreter frames.
 
 use std::num::NonZeroUsize;
 
 use crate::code::CodeObject;
 use crate::layout::*;
-use crate::{Address, Args, Object, Owned, Raises, Thread, api};
+use crate::{Address, Args, Generator, Object, Owned, Raises, Thread, api};
 
 /// The low bit of a slot: set if the slot holds no counted reference.
 pub const UNCOUNTED: usize = 1;
@@ -20,6 +20,12 @@ impl Slot {
 
     pub fn integer(value: u32) -> Self {
         Self((value as usize) << 2 | INTEGER)
+    }
+
+    /// One that holds no reference, since something else does.
+    #[inline(always)]
+    pub(crate) fn borrowing(object: Object) -> Self {
+        Self(object.address().0 | UNCOUNTED)
     }
 
     pub fn as_integer(&self) -> Option<usize> {
@@ -84,7 +90,7 @@ pub struct Frame(NonZeroUsize);
 
 impl Frame {
     #[inline(always)]
-    fn at(address: Address) -> Self {
+    pub(crate) fn at(address: Address) -> Self {
         Self(NonZeroUsize::new(address.0).unwrap_or(NonZeroUsize::MAX))
     }
 
@@ -255,10 +261,10 @@ impl Frame {
 
     /// Sets every field of a frame, with `filled` slots left for the caller to write.
     #[inline(always)]
-    fn initialize(self, function: Slot, code: CodeObject, filled: usize) {
-        let frame = self.address();
-        let target = Object::of_static((function.0 & !UNCOUNTED) as *const u8);
-        frame.write(FRAME_CODE, Slot::from(code.0.own()));
+    pub(crate) fn initialize(self, function: Slot, executable: Slot, filled: usize) {
+        let [target, code] = [&function, &executable].map(|slot| Object::of_static((slot.0 & !UNCOUNTED) as *const u8));
+        let (frame, code) = (self.address(), CodeObject(code));
+        frame.write(FRAME_CODE, executable);
         frame.write(FRAME_PREVIOUS, None::<Frame>);
         frame.write(FRAME_FUNCTION, function);
         frame.write(FRAME_GLOBALS, target.read::<Object>(FUNCTION_GLOBALS));
@@ -280,9 +286,9 @@ impl Frame {
     #[inline(always)]
     pub fn push_bound(thread: Thread, function: Owned, locals: &[Object]) -> Option<Self> {
         let code = CodeObject::of_function(*function);
-        let frame = match Self::reserve(thread, code) {
+        let frame = match Self::reserve(thread, code.frame_words()) {
             Some(frame) => {
-                frame.initialize(function.into(), code, locals.len());
+                frame.initialize(function.into(), code.0.own().into(), locals.len());
                 frame
             }
             None => Self::push_in_new_chunk(thread, *function)?,
@@ -294,9 +300,9 @@ impl Frame {
     }
 
     #[inline(always)]
-    fn reserve(thread: Thread, code: CodeObject) -> Option<Self> {
+    pub(crate) fn reserve(thread: Thread, words: usize) -> Option<Self> {
         let top: Address = thread.0.read(THREAD_DATA_TOP);
-        let end = top.word(code.0.read::<i32>(CODE_FRAME_SIZE) as usize);
+        let end = top.word(words);
         (end.0 < thread.0.read(THREAD_DATA_LIMIT)).then(|| {
             thread.0.write(THREAD_DATA_TOP, end);
             Self::at(top)
@@ -379,89 +385,6 @@ impl Frame {
 
     #[inline(always)]
     pub fn generator(self) -> Option<Generator> {
-        (self.address().read::<u8>(FRAME_OWNER) == FRAME_OWNED_BY_GENERATOR)
-            .then(|| Generator(Object::of_static(self.address().offset(-GENERATOR_FRAME).0 as *const u8)))
+        (self.address().read::<u8>(FRAME_OWNER) == FRAME_OWNED_BY_GENERATOR).then(|| Generator::of(self))
     }
-}
-
-/// A borrowed generator.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Generator(pub Object);
-
-impl Generator {
-    /// Makes a generator that has no slots yet, of the code that `function` had when it was called.
-    pub fn empty(function: Owned, code: CodeObject) -> Owned {
-        let current = function.address().replace(FUNCTION_CODE, code);
-        let generator = crate::reserve::allocated(|| api::_Py_MakeCoro(*function));
-        function.write(FUNCTION_CODE, current);
-        let frame = Self(*generator).frame();
-        frame.initialize(function.into(), code, code.locals());
-        frame.address().write(FRAME_OWNER, FRAME_OWNED_BY_GENERATOR);
-        frame.set_height(0);
-        generator
-    }
-
-    /// Puts an empty generator at `unit`, with these locals and stack.
-    pub fn fill(self, unit: u32, state: u8, slots: impl Iterator<Item = Slot>) {
-        slots.for_each(|slot| self.frame().push(slot));
-        self.frame().set_unit(unit);
-        self.0.write(GENERATOR_STATE, state);
-    }
-
-    /// Empties a generator whose contents native code has taken, and keeps others from resuming it.
-    pub extern "C" fn vacate(self) {
-        self.0.write(GENERATOR_STATE, GENERATOR_RUNNING);
-        self.frame().truncate(0);
-    }
-
-    #[inline(always)]
-    pub fn frame(self) -> Frame {
-        Frame::at(self.0.address().offset(GENERATOR_FRAME))
-    }
-
-    #[inline(always)]
-    pub fn state(self) -> u8 {
-        self.0.read(GENERATOR_STATE)
-    }
-
-    #[inline(always)]
-    pub fn can_resume(self) -> bool {
-        matches!(self.state(), GENERATOR_CREATED | GENERATOR_SUSPENDED | GENERATOR_DELEGATING)
-    }
-
-    /// Whether it has finished, or is where closing it runs none of its code.
-    pub(crate) fn closes_quietly(self) -> bool {
-        // Whatever form the `RESUME` after a yield has taken, its argument stays.
-        let is_unprotected =
-            || self.frame().address().read::<Address>(FRAME_INSTRUCTION).read::<u8>(1) & RESUME_UNPROTECTED != 0;
-        self.state() == GENERATOR_CLEARED
-            || !self.frame().is_exposed()
-                && (self.state() == GENERATOR_CREATED || self.state() == GENERATOR_SUSPENDED && is_unprotected())
-    }
-
-    /// Marks the generator as running, and links its frame.
-    #[inline(always)]
-    pub fn enter(self, thread: Thread) {
-        let handled = self.0.address().offset(GENERATOR_EXCEPTION);
-        handled.write(HANDLED_PREVIOUS, thread.0.replace(THREAD_HANDLED, handled));
-        self.0.write(GENERATOR_STATE, GENERATOR_RUNNING);
-        self.frame().link(thread);
-    }
-
-    /// Undoes `enter` at a yield, for a frame that is already unlinked.
-    #[inline(always)]
-    pub fn suspend(self, thread: Thread, delegating: bool) {
-        let handled = self.0.address().offset(GENERATOR_EXCEPTION);
-        thread.0.write(THREAD_HANDLED, handled.replace(HANDLED_PREVIOUS, Address::NULL));
-        self.frame().address().write(FRAME_PREVIOUS, None::<Frame>);
-        self.0.write(GENERATOR_STATE, if delegating { GENERATOR_DELEGATING } else { GENERATOR_SUSPENDED });
-    }
-}
-
-/// Finishes a generator that has no frame object, and whose slots hold nothing that could run code.
-pub extern "C" fn clear_generator(generator: Generator) {
-    generator.0.write(GENERATOR_STATE, GENERATOR_CLEARED);
-    generator.frame().truncate(0);
-    drop(generator.frame().address().replace(FRAME_FUNCTION, Slot::NULL));
 }

@@ -17,6 +17,7 @@ pub mod consumers;
 pub mod dict;
 pub mod formats;
 pub mod frame;
+mod generator;
 pub mod heap;
 pub mod hooks;
 mod keys;
@@ -31,10 +32,12 @@ pub mod ops;
 pub mod order;
 pub mod plain;
 pub mod pools;
+pub mod private;
 pub mod records;
 pub mod release;
 pub mod reserve;
 pub mod sequences;
+pub mod shown;
 pub mod sorting;
 pub mod sums;
 pub mod text;
@@ -48,6 +51,7 @@ pub mod layout {
 
 pub use class::{Type, types};
 pub use frame::Frame;
+pub use generator::Generator;
 pub use memory::{Address, Global};
 pub use object::{Args, Object, Owned, Raises};
 pub use thread::Thread;

@@ -135,6 +135,11 @@ helpers! {
     fn call(a, count) { vectorcall(a, count, None) }
     /// As `call`, followed by the names of the last arguments.
     fn call_with_keywords(a, count) { vectorcall(a, count, Some(a.at(count + 2))) }
+    /// The operands are a callable, null, and what comes after `*`, of which this makes a tuple.
+    fn spread(a, _) {
+        status(api::_Py_Check_ArgsIterable(Thread::current(), a.at(0), a.at(2)))?;
+        api::PySequence_Tuple(a.at(2))
+    }
     /// The operands are a callable, null, an exact tuple or list, and a dict or null.
     fn call_unpacked(a, _) {
         let arguments = if a.at(2).ty() == types::list() { Owned::tuple(a.at(2).list_items())? } else { a.at(2).own() };

@@ -16,8 +16,14 @@ fn order_of_scalars(left: Object, right: Object) -> Option<Ordering> {
 }
 
 fn order_of_leaves(left: Object, right: Object) -> Option<Ordering> {
+    let is_int = |it: Object| it.ty().has(pyo3::ffi::Py_TPFLAGS_LONG_SUBCLASS) && it.ty().compares_as(types::int());
     if let Some((left, right)) = text::narrow(left).zip(text::narrow(right)) {
         return Some(left.cmp(right));
+    } else if is_int(left)
+        && is_int(right)
+        && let Some((left, right)) = numbers::value(left).zip(numbers::value(right))
+    {
+        return Some(left.cmp(&right));
     }
     let comparable = numbers::is_number(left) && numbers::is_number(right)
         || left.ty() == types::str() && right.ty() == types::str();

@@ -5,10 +5,9 @@
 
 use std::cell::OnceCell;
 
-use crate::frame::Generator;
 use crate::layout::*;
 use crate::reserve::allocated;
-use crate::{Global, Object, Owned, Raises, Type, api, numbers, types};
+use crate::{Generator, Global, Object, Owned, Raises, Type, api, numbers, types};
 
 /// One field of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +52,7 @@ fields! {
     FUNCTION = 0 Object, SENTINEL = 1 Object,
     CHAIN_ACTIVE = 1 Object,
     ISLICE_SOURCE = 0 Object, ISLICE_NEXT = 1 Size, ISLICE_STOP = 2 Size, ISLICE_STRIDE = 3 Size, ISLICE_COUNT = 4 Size,
+    CACHE_TYPED = 6 Flag, CACHE = 7 Object, CACHE_HITS = 8 Size, CACHE_FUNCTION = 9 Object, CACHE_LIMIT = 10 Size, CACHE_MISSES = 11 Size,
     RANGE_START = 0 Object, RANGE_STOP = 1 Object, RANGE_STEP = 2 Object,
 }
 
@@ -120,12 +120,35 @@ pub fn itertool(class: Type) -> Option<usize> {
             &[(ISLICE_SOURCE, at), (ISLICE_NEXT, 4), (ISLICE_STOP, 7), (ISLICE_STRIDE, 3), (ISLICE_COUNT, 2)],
             &[(INDEX, 8)],
         ];
-        let holds = |&(field, value): &(Field, usize)| {
-            (field.offset as isize) < class.slots().tp_basicsize && sample.read::<usize>(field.offset) == value
-        };
-        Some(expected[index].iter().all(holds))
+        Some(has_fields(*sample, expected[index]))
     };
     IS_AS_ASSUMED[index].get_or_init(|| api::quietly(verify()) == Some(true)).then_some(index)
+}
+
+/// The fields of a `functools.cache`, which has no limit and takes no notice of types.
+pub const CACHE_SETTINGS: [(Field, i64); 2] = [(CACHE_LIMIT, -1), (CACHE_TYPED, 0)];
+
+/// Whether this is the class of what `lru_cache` makes, and a sample has its fields where expected.
+pub fn is_cache(class: Type) -> bool {
+    static IS_AS_ASSUMED: Global<OnceCell<bool>> = Global::new(OnceCell::new());
+    let verify = || {
+        let (function, key) = (types::int().0, numbers::small_int(7));
+        let [plain, typed] =
+            [false, true].map(|typed| class.0.call(&[function, Object::none(), Object::bool(typed), types::tuple().0]));
+        let (plain, typed) = (plain?, typed?);
+        (0..3).try_for_each(|_| plain.call(&[key]).map(drop))?;
+        let expected =
+            [(CACHE_HITS, 2), (CACHE_MISSES, 1), (CACHE_FUNCTION, function.address().0), (CACHE_LIMIT, usize::MAX)];
+        let is_as_expected = has_fields(*plain, &expected) && has_fields(*typed, &[(CACHE_TYPED, 1)]);
+        Some(is_as_expected && plain.read::<Object>(CACHE.offset).ty() == types::dict())
+    };
+    class.is_one_of(&["functools._lru_cache_wrapper"])
+        && *IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
+}
+
+fn has_fields(sample: Object, expected: &[(Field, usize)]) -> bool {
+    let size = sample.ty().slots().tp_basicsize;
+    expected.iter().all(|&(field, value)| (field.offset as isize) < size && field.bits(sample) == value as i64)
 }
 
 /// About how many more items an iterator or a sequence will give, if it is of a kind that knows.
@@ -169,9 +192,12 @@ impl Field {
     pub fn get(self, record: Object) -> Raises {
         match self.holds {
             Holds::Object => Some(record.read::<Option<Object>>(self.offset).unwrap_or(Object::none()).own()),
-            Holds::Size => Owned::int(record.read(self.offset)),
-            Holds::Flag => Owned::int(record.read::<i32>(self.offset).into()),
+            Holds::Size | Holds::Flag => Owned::int(self.bits(record)),
         }
+    }
+
+    pub fn bits(self, record: Object) -> i64 {
+        if self.holds == Holds::Flag { record.read::<i32>(self.offset).into() } else { record.read(self.offset) }
     }
 
     pub fn set(self, record: Object, value: Option<Owned>) {

@@ -6,10 +6,10 @@ use std::ffi::c_int;
 use pyo3::ffi;
 use smallvec::SmallVec;
 
-use crate::frame::Generator;
+use crate::frame::Slot;
 use crate::layout::*;
 use crate::records::Holds;
-use crate::{Address, Global, Object, Owned, Type, api, dict, pools, types};
+use crate::{Address, Generator, Global, Object, Owned, Type, api, dict, pools, types};
 
 static CLASS_DEALLOCATOR: Global<Cell<usize>> = Global::new(Cell::new(0));
 
@@ -147,11 +147,62 @@ fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool 
         if !places.all(|field| try_clear::<THOROUGH>(object.address().offset(field.offset), None, depth)) {
             return false;
         }
+    } else if class == types::generator() && depth < MAX_DEPTH && is_simple_generator(Generator(object)) {
+        if !try_clear_generator::<THOROUGH>(Generator(object), depth) {
+            return false;
+        }
+    } else if class == types::function() && depth < MAX_DEPTH && is_simple_function(object) {
+        let mut places = [FUNCTION_DEFAULTS, FUNCTION_CLOSURE].into_iter().map(|field| object.address().offset(field));
+        if !(places.all(|place| try_clear::<THOROUGH>(place, None, depth)) && is_simple_function(object)) {
+            return false;
+        }
     } else if !(THOROUGH && Rehearsal::default().run(object)) {
         return false;
     }
     destroy(object);
     true
+}
+
+/// Whether nothing but its slots and its function can die with it.
+fn is_simple_generator(generator: Generator) -> bool {
+    let has_names = [GENERATOR_NAME, GENERATOR_QUALIFIED_NAME].iter().all(|&name| is_inert(generator.0.read(name)));
+    let is_handling =
+        generator.0.read::<Option<Object>>(GENERATOR_EXCEPTION + HANDLED_VALUE).is_some_and(|it| !is_inert(it));
+    // While it has its function, that may be all else that holds the code.
+    let holders = if generator.state() == GENERATOR_CLEARED { 1 } else { 2 };
+    has_names
+        && !is_handling
+        && generator.frame().code().0.references().cast_unsigned() > holders
+        && has_quiet_deallocator(generator.0)
+}
+
+fn try_clear_generator<const THOROUGH: bool>(generator: Generator, depth: u32) -> bool {
+    let frame = generator.frame();
+    let try_clear_slot = |place: Address| {
+        let slot = &place.slice::<Slot>(1)[0];
+        let is_released =
+            slot.object().filter(|_| slot.is_counted()).is_none_or(|it| try_release::<THOROUGH>(it, depth));
+        is_released.then(|| place.write(0, Slot::NULL)).is_some()
+    };
+    if generator.state() == GENERATOR_CLEARED {
+        return true;
+    }
+    let slots = (0..frame.height()).rev().map(|index| frame.address().offset(FRAME_SLOTS).word(index));
+    let is_empty = slots.chain([frame.address().offset(FRAME_FUNCTION)]).all(try_clear_slot);
+    is_empty.then(|| generator.0.write(GENERATOR_STATE, GENERATOR_CLEARED)).is_some() && is_simple_generator(generator)
+}
+
+/// Whether nothing but its defaults and its closure can die with it.
+fn is_simple_function(function: Object) -> bool {
+    let stays = |field| match function.read::<Option<Object>>(field) {
+        None => true,
+        Some(_) if [FUNCTION_DEFAULTS, FUNCTION_CLOSURE].contains(&field) => true,
+        // One dict may be both the globals and the builtins.
+        Some(held) if [FUNCTION_GLOBALS, FUNCTION_BUILTINS].contains(&field) => held.references().cast_unsigned() > 2,
+        Some(held) if field == FUNCTION_CODE => held.references() != 1,
+        Some(held) => held.ty().is_leaf(),
+    };
+    (FUNCTION_GLOBALS..FUNCTION_VECTORCALL).step_by(size_of::<Object>()).all(stays)
 }
 
 /// The inline values of an instance that holds nothing else, and that nothing watches.

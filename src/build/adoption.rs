@@ -6,10 +6,9 @@ use super::value::{Int, Known, Range, Val, Virtual};
 use crate::bytecode::{ITERATOR_SLOTS, Op as Bytecode};
 use crate::code::Code;
 use crate::ir::{Cell, IntOp, Kind, Memory, Op, Place, Reason, Value, Width};
-use backedge_runtime::frame::Generator;
 use backedge_runtime::layout::*;
 use backedge_runtime::records::{self, Field, Holds};
-use backedge_runtime::{Object, arrays, name, release, types};
+use backedge_runtime::{Generator, Object, arrays, name, release, types};
 use smallvec::SmallVec;
 
 /// The most generators of one chain that are taken apart.

@@ -303,7 +303,10 @@ impl Builder<'_> {
 
     /// A class pattern: the subject, the class, and the names of its keyword patterns.
     pub(super) fn match_class(&mut self, count: usize) -> Option<()> {
-        let (class, keywords) = (self.class(2)?, self.peek(0).constant()?.tuple_items());
+        let keywords = self.peek(0).constant()?.tuple_items();
+        let Some(class) = self.class(2) else {
+            return (count + keywords.len() == 0).then(|| self.match_any_subject())?;
+        };
         let pattern = self.class_operand(1)?;
         if !self.is_subclass(class, 1)? {
             return self.give(3, self.none());
@@ -332,5 +335,18 @@ impl Builder<'_> {
             offsets.into_iter().map(|offset| self.fetch_as(location(instance, offset), None)).collect();
         let items = self.new_tuple(&items);
         self.give(3, items)
+    }
+
+    /// A class pattern with no arguments, for a subject of a class that the profile does not list.
+    fn match_any_subject(&mut self) -> Option<()> {
+        self.class_operand(1).filter(|_| self.site().distrust.get() == 0)?;
+        let args = [self.object_at(2), self.object_at(1)];
+        let answer = self.call(helper!(plain::is_instance, Word).reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
+        let matches = self.decided(answer);
+        self.fork(matches, false, |builder| {
+            let items = builder.new_tuple(&[]);
+            builder.give(3, items);
+        });
+        self.give(3, self.none())
     }
 }

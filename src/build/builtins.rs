@@ -1,14 +1,14 @@
 //! Built-in functions that need no call, or no true frame.
 
 use backedge_runtime::layout::BUILTIN_SELF;
-use backedge_runtime::{Type, abstract_classes, formats, heap, name, numbers, plain, sums, text, types};
+use backedge_runtime::{Type, abstract_classes, formats, heap, numbers, plain, sums, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
 use super::text::CODE_POINTS;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Binary, Comparison};
-use crate::code::{Detail, Link, Seen};
+use crate::code::{Detail, Seen, Special};
 use crate::ir::{Callee, FloatOp, Memory, Op, Reason, Rep, Value};
 
 impl Builder<'_> {
@@ -24,18 +24,21 @@ impl Builder<'_> {
             "builtins" if name == "sorted" => self.sorted(arguments),
             _ if !arguments.names.is_empty() => None,
             "builtins"
-                if name == "len"
-                    && count == 1
-                    && let Some(function) = self.class(0)?.python_method(name!(c"__len__")) =>
+                if count == 1
+                    && Special::BUILTINS.contains(&name)
+                    && let Some((function, link)) = Special::of_builtin(name, self.class(0)?) =>
             {
                 let receiver = self.peek(0);
-                return self.call_method(function, &[receiver], &[], Link::Length, self.operands);
+                return self.call_method(function, &[receiver], &[], link, self.operands);
             }
             "builtins" => self.builtin_function(name, count),
             "math" => self.math_function(name, count),
             "_operator" => self.operator_function(name, count),
             "_bisect" => self.bisect_function(name, count),
             "_heapq" => self.heap_function(name, count),
+            "backedge" if name == "recall" => {
+                return self.is_class(2, types::dict()).then(|| self.get_from_dict(2, false))?;
+            }
             "cmath" | "backedge" | "_struct" | "time" => None,
             "type" => self.allocate(count),
             _ => return self.call_bound_builtin(*definition, origin, arguments),

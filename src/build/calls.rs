@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::layout::*;
-use backedge_runtime::{Object, Type, dict, name, operators, text, types};
+use backedge_runtime::{Object, Type, dict, name, operators, records, text, types};
 use smallvec::SmallVec;
 
 use super::Builder;
 use super::tables::value_slot;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::Comparison;
-use crate::code::prelude::{Argument, Replacement};
+use crate::code::prelude::{Argument, Replacement, Routine};
 use crate::code::{Code, Detail, Link, RECORDS, Seen, Special};
 use crate::ir::{IntOp, Kind, Memory, Reason, Value};
 
@@ -89,6 +89,16 @@ impl Builder<'_> {
             let leaves = given.iter().map(|val| val.is_leaf());
             (!Code::of_function(method)?.bytecode.may_drop(leaves, names.len())).then_some(())?;
             return self.call_method(method, &given, names, Link::Call, self.operands);
+        } else if let Some(routine) = Routine::calling(class) {
+            let code =
+                self.site().known_routine(routine).filter(|_| names.is_empty() && self.site().distrust.get() == 0)?;
+            for (field, value) in records::CACHE_SETTINGS {
+                let setting = self.int_field(function, field)?;
+                self.guard_equals(setting.raw, value, Reason::Callee);
+            }
+            given.insert(0, function);
+            let routine = self.constant(routine.function()?, true);
+            return self.invoke(routine, &code, &given, &[], Link::Call, self.operands);
         } else if class != types::function() {
             return None;
         }

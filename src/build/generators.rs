@@ -3,7 +3,8 @@
 
 use std::rc::Rc;
 
-use backedge_runtime::frame::{self, INTEGER};
+use backedge_runtime::Generator;
+use backedge_runtime::frame::INTEGER;
 use backedge_runtime::layout::*;
 use backedge_runtime::types;
 
@@ -238,10 +239,7 @@ impl Builder<'_> {
         self.take_stack(depth, 0);
         (0..self.state.top().locals()).for_each(|index| _ = self.take(At::Frame(depth, index), true));
         let function = self.take_function(generator);
-        self.call(
-            helper!(frame::clear_generator, Nothing).writing(Memory::GENERATORS | Memory::RESUMPTION),
-            &[generator],
-        );
+        self.call(helper!(Generator::clear, Nothing).writing(Memory::GENERATORS | Memory::RESUMPTION), &[generator]);
         function
     }
 }

@@ -44,6 +44,7 @@ impl Builder<'_> {
             {
                 self.generic_call(helper!(ops::call_unpacked, Object), 4, 0, "a call with `*`")
             }
+            Bytecode::CallUnpacked if self.class(1).is_some() => self.generic_spread(),
             Bytecode::MergeKeywords => self.generic_merge(),
             Bytecode::Raise
                 if self.class(0).is_some_and(|class| class.is_exception())
@@ -107,6 +108,21 @@ impl Builder<'_> {
         self.discard(entries);
         let result = self.run_anything(callee.with_array(entries), &args);
         self.give(0, Val::Object(result, Known::ANYTHING))
+    }
+
+    /// Makes a tuple of what comes after `*`, and then builds the call again.
+    fn generic_spread(&mut self) -> Option<()> {
+        self.make_frames_true("`*` in a call")?;
+        self.take_top(4);
+        let mut args = self.objects(4);
+        args.push(self.common.zero);
+        let items = self.run_anything(helper!(ops::spread, Object).with_array(4), &args);
+        let keywords = self.pop();
+        self.discard(1);
+        self.push(Val::Object(items, Known::of(types::tuple())));
+        self.push(keywords);
+        self.goto(self.current.1);
+        Some(())
     }
 
     fn generic_merge(&mut self) -> Option<()> {
@@ -177,23 +193,24 @@ impl Builder<'_> {
         self.depth() == 0 && !self.learnt.calling_out.is_empty() && self.learnt.calling_out.contains(&self.root_loop())
     }
 
-    /// Prepares for something that can run any code. Fails if the interpreter had better run it.
+    /// Prepares for something that can run any code, and that ends the instruction. Fails if the interpreter had better run it.
     pub(super) fn make_frames_true(&mut self, what: &'static str) -> Option<()> {
         self.give_up_pretending();
         if self.ended {
             return None;
         }
-        let count = self.site().count.get();
-        if !self.is_at_root() {
+        let (count, is_inlined) = (self.site().count.get(), !self.is_at_root());
+        // An instruction that has already ended, or that may end some frames, cannot have them shown.
+        let is_midway = self.state.pending.dropped.is_empty();
+        let is_shown = is_inlined && is_midway && self.may_show_frames() && !self.may_end_frames();
+        if is_inlined {
             let innermost = self.state.frames.iter().rfind(|frame| !frame.code.is_hidden())?;
-            if count.saturating_mul(RARITY) < innermost.code.runs()
-                && self.state.pending.dropped.is_empty()
-                && self.site().distrust.get() == 0
-            {
+            if count.saturating_mul(RARITY) < innermost.code.runs() && is_midway && self.site().distrust.get() == 0 {
                 self.leave(Reason::Rare);
                 return None;
+            } else if !is_shown {
+                self.give_up_inlining();
             }
-            self.give_up_inlining();
         }
         self.note_generic(what);
         if !self.out.graph.blocks[self.block].is_cold {
@@ -204,7 +221,14 @@ impl Builder<'_> {
         self.write_back_locals(0);
         self.write_back_globals();
         self.set_instruction(0, self.state.frames[0].instruction().unit);
+        if is_shown {
+            self.show_frames();
+        }
         Some(())
+    }
+
+    fn may_end_frames(&self) -> bool {
+        matches!(self.state.top().instruction().op, Bytecode::Next | Bytecode::Raise)
     }
 
     fn note_generic(&mut self, what: &'static str) {
@@ -232,8 +256,7 @@ impl Builder<'_> {
     pub(super) fn run_anything(&mut self, callee: Callee, args: &[Value]) -> Value {
         let callee = callee.writing(Memory::all());
         self.note_anything_ran();
-        let handler = self.native_handler();
-        match handler.filter(|_| self.site().raised.get() > 0) {
+        match self.native_handler().filter(|_| self.site().raised.get() > 0) {
             Some(handler) => {
                 let result = self.call(callee.nullable(), args);
                 let has_raised = self.same(result, self.common.unbound);
@@ -243,12 +266,7 @@ impl Builder<'_> {
             }
             None => {
                 let state = self.describe_state(true);
-                self.emit_exiting(
-                    Op::Call(callee),
-                    args,
-                    if handler.is_some() { Reason::Raised } else { Reason::Propagated },
-                    state,
-                )
+                self.emit_exiting(Op::Call(callee), args, self.reason_for_exception(), state)
             }
         }
     }
@@ -266,12 +284,7 @@ impl Builder<'_> {
                 // References that were let go must be held until the exit.
                 let held: SmallVec<Value, 4> = self.take_dropped().into_iter().map(|(object, _)| object).collect();
                 let state = self.describe_state(true);
-                self.emit_exiting(
-                    Op::Leave,
-                    &held,
-                    if self.native_handler().is_some() { Reason::Raised } else { Reason::Propagated },
-                    state,
-                );
+                self.emit_exiting(Op::Leave, &held, self.reason_for_exception(), state);
                 self.end();
             }
         }
@@ -287,6 +300,12 @@ impl Builder<'_> {
             .instruction()
             .handler
             .filter(|handler| passes_through && !handler.pushes_position && self.is_in_region(handler.target))
+    }
+
+    /// Native code could do better with an exception that it might catch, or that has to rebuild frames.
+    fn reason_for_exception(&self) -> Reason {
+        let is_avoidable = self.native_handler().is_some() || self.state.pending.shown.frames > 0;
+        if is_avoidable { Reason::Raised } else { Reason::Propagated }
     }
 
     fn catch(&mut self, handler: Handler) {
@@ -322,11 +341,13 @@ impl Builder<'_> {
         }
         if ran_anything {
             self.forget_locals_if(self.start.code.is_exposed.get());
-            self.checked(Op::Recheck, &[self.common.thread], Reason::Interrupted);
+            let borrowed = std::mem::take(&mut self.state.pending.shown.borrowed);
+            self.checked(Op::Recheck, &[&[self.common.thread], &borrowed[..]].concat(), Reason::Interrupted);
             let root = &self.state.frames[0];
             if root.slots[..root.locals()].iter().any(|slot| matches!(slot, Slot::Clean(_))) {
                 self.guard_not_exposed(0);
             }
+            self.hide_frames();
         }
         if dropped.iter().any(|(_, leaf)| !leaf) && !ran_anything {
             self.state.snapshot = None;

@@ -133,6 +133,7 @@ impl Builder<'_> {
         } else {
             0
         });
+        self.out.calls += self.runs();
         self.take_top(call.popped);
         let mut args: Vec<_> = [call.function].iter().chain(&call.locals).map(|&val| self.object(val)).collect();
         let callee = helper!(interp::call_bound, Object).with_array(args.len()).consuming(Consumes::Array);

@@ -47,6 +47,7 @@ mod operations;
 mod quiet;
 mod results;
 mod sequences;
+mod showing;
 mod slots;
 mod snapshot;
 mod state;
@@ -110,6 +111,8 @@ pub struct Built {
     /// The time that CPython takes for the runs in the profile, in instructions, and how much of it is saved.
     pub work: i64,
     pub saving: i64,
+    /// How often in those runs it has called a function, or stepped a generator, that has a real frame.
+    pub calls: i64,
 }
 
 impl Built {
@@ -189,6 +192,7 @@ struct Builder<'a> {
     peeled_from: usize,
     counted: FxHashSet<Position>,
     inlined: FxHashSet<*const Code>,
+    showings: showing::Tally,
     next_id: u32,
     /// The state before the next branch, if that may become a select.
     before_branch: Option<StateId>,
@@ -255,6 +259,7 @@ impl<'a> Builder<'a> {
             peeled_from: 0,
             counted: FxHashSet::default(),
             inlined: FxHashSet::default(),
+            showings: Default::default(),
             next_id: 0,
             before_branch: None,
         }
@@ -344,12 +349,16 @@ impl<'a> Builder<'a> {
 
     /// Notes that native code saves what CPython takes for this many instructions, each time that it runs this one.
     fn credit(&mut self, instructions: i64) {
-        // The profile of an inlined function also counts its calls from elsewhere.
+        let runs = self.runs();
+        self.out.work += runs * instructions.max(0);
+        self.out.saving += runs * instructions;
+    }
+
+    /// How often the current instruction has run for this region. The profile of an inlined function also counts its calls from elsewhere.
+    fn runs(&self) -> i64 {
         let share = |pair: &[Frame]| (pair[0].site().count.get() as f32 / pair[1].code.runs().max(1) as f32).min(1.0);
-        let runs = self.site().count.get() as f32
-            * self.state.frames.windows(2).skip(self.is_frameless().into()).map(share).product::<f32>();
-        self.out.work += runs as i64 * instructions.max(0);
-        self.out.saving += runs as i64 * instructions;
+        let shares = self.state.frames.windows(2).skip(self.is_frameless().into()).map(share);
+        (self.site().count.get() as f32 * shares.product::<f32>()) as i64
     }
 
     fn rely_on(&mut self, fact: Rc<Dependents>) {

@@ -423,7 +423,7 @@ impl Builder<'_> {
         if matches!(op, Comparison::Greater | Comparison::LessOrEqual) {
             args.reverse();
         }
-        let answer = self.call(helper!(backedge_runtime::order::is_less, Word).reading(Memory::NONE), &args);
+        let answer = self.call(helper!(backedge_runtime::order::is_less, Word).reading(Memory::SLOW), &args);
         let is_less = self.decided(answer);
         let flag = self.invert_if(matches!(op, Comparison::LessOrEqual | Comparison::GreaterOrEqual), is_less);
         self.give(2, Val::Bool(flag))

@@ -84,7 +84,7 @@ impl Builder<'_> {
         self.forget_dead_boxes();
         let mut writer = Writer {
             state: &self.state,
-            image: FrameState { raising, ..FrameState::default() },
+            image: FrameState { raising, shown: self.state.pending.shown.frames, ..FrameState::default() },
             values: Vec::new(),
             written: Vec::new(),
         };

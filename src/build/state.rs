@@ -6,6 +6,7 @@ use backedge_runtime::Address;
 use smallvec::SmallVec;
 
 use super::handlers::Pretence;
+use super::showing::Shown;
 use super::value::{Val, Virtual};
 use crate::bytecode::{Instruction, Pc};
 use crate::code::{Code, Link, Site};
@@ -100,6 +101,7 @@ pub struct Pending {
     pub stored: SmallVec<Value, 2>,
     /// Whether it could have run any code.
     pub ran_anything: bool,
+    pub shown: Shown,
     /// Whether other paths end at the same place.
     pub has_siblings: bool,
 }

@@ -338,6 +338,7 @@ impl Builder<'_> {
         // Only backedge's own steps run a generator natively.
         if self.observed(self.operands - 1).is_some_and(|observed| observed.has(types::generator())) {
             self.credit(CALL_COST / 2);
+            self.out.calls += self.runs();
         }
         let args = [self.object_at(self.operands - 1), self.common.thread];
         self.pop_sent_value();

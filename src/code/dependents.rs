@@ -31,6 +31,12 @@ impl Validity {
         }
     }
 
+    /// Whether the code could run on, in a thread with this `eval_breaker`.
+    #[inline(always)]
+    pub fn is_undisturbed(&self, eval_breaker: usize) -> bool {
+        self.0.get() == eval_breaker
+    }
+
     pub fn address(&self) -> Address {
         Address::of(&self.0)
     }

@@ -11,7 +11,9 @@ from builtins import sum as builtin_sum
 from typing import Any
 
 missing = object()
-sort_by: Any = None  # Stands for the function in `runtime/src/sorting.rs`.
+# These stand for the functions in `runtime/src/private.rs`.
+recall: Any = None
+sort_by: Any = None
 
 
 def enumerate_next(self: Any) -> Any:
@@ -191,6 +193,21 @@ def count_next(self: Any) -> Any:
         return builtin_next(self)
     self.index = index + 1
     return index
+
+
+def cached_call(self: Any, *arguments: Any) -> Any:
+    key = arguments
+    if len(arguments) == 1 and (type(arguments[0]) is int or type(arguments[0]) is str):
+        key = arguments[0]
+    result = recall(self.cache, key, missing)
+    if result is not missing:
+        self.cache_hits += 1
+        return result
+    self.cache_misses += 1
+    function = self.cache_function
+    result = function(*arguments)
+    self.cache[key] = result
+    return result
 
 
 def unpack(items: Any, count: int) -> Any:

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use backedge_runtime::code::{self, CodeObject, Definition};
 use backedge_runtime::records::{self, Field};
-use backedge_runtime::{Global, Object, Type, api, name, sorting, types};
+use backedge_runtime::{Global, Object, Type, api, name, private, types};
 use smallvec::SmallVec;
 
 use super::{Code, Detail, Namespace, Seen};
@@ -45,7 +45,7 @@ routines! {
     INDEX = "index_next", clears [records::SEQUENCE], true, false;
     ISLICE = "islice_next", clears [records::ISLICE_SOURCE], false, true;
     CHAIN = "chain_next"; COUNT = "count_next"; REVERSED = "reversed_next";
-    UNPACK = "unpack"; DICT = "dict_items"; SORTED = "sorted_items";
+    CACHED = "cached_call"; UNPACK = "unpack"; DICT = "dict_items"; SORTED = "sorted_items";
     NEXT = "next_item"; NEXT_OR_DEFAULT = "next_or_default";
     SUM = "sum_items"; EXTREME = "extreme"; ANY = "any_item"; ALL = "all_items"; COLLECT = "collect"; SET = "set_items";
 }
@@ -72,7 +72,9 @@ pub(super) fn global(name: Object) -> Option<Object> {
         "issubclass" => code::builtin(c"issubclass")?,
         "builtin_sum" => code::builtin(c"sum")?,
         "builtin_next" => code::builtin(c"next")?,
-        "sort_by" => sorting::function()?,
+        "str" => types::str().0,
+        "len" => code::builtin(c"len")?,
+        name @ ("sort_by" | "recall") => private::function(name)?,
         "StopIteration" => api::PyExc_StopIteration,
         "ValueError" => api::PyExc_ValueError,
         _ => return None,
@@ -117,6 +119,11 @@ impl Routine {
             (types::index_iterator(), &[Some(&INDEX)]),
         ];
         *candidates.into_iter().find(|&(candidate, _)| candidate == class)?.1.get(width.checked_sub(1)?)?
+    }
+
+    /// The routine that does what a call of an instance of this type would, with no keywords, if its `CACHE_SETTINGS` are as given.
+    pub fn calling(class: Type) -> Option<&'static Self> {
+        records::is_cache(class).then_some(&CACHED)
     }
 
     /// The routine that makes a tuple of an iterator of this type, for this many targets.

@@ -8,9 +8,8 @@ use std::rc::{Rc, Weak};
 use backedge_runtime::arrays::{self, Description};
 use backedge_runtime::class::WeakType;
 use backedge_runtime::code::{CodeObject, Definition, origin};
-use backedge_runtime::frame::Generator;
 use backedge_runtime::layout::METHOD_FUNCTION;
-use backedge_runtime::{Global, Object, Type, numbers, ops, text, types};
+use backedge_runtime::{Generator, Global, Object, Type, numbers, ops, text, types};
 
 use super::Code;
 use super::entries::Entries;
@@ -111,6 +110,8 @@ pub struct Observed {
     pub cases: Vec<Seen>,
     /// The type and key of the case that was seen last.
     recent: (Option<Type>, usize),
+    /// Whether nothing tells the objects of that type apart.
+    has_one_kind: bool,
     /// How many objects were of none of these cases.
     pub others: u32,
     /// The least and greatest int. Those beyond 120 bits count as the ends of `i128`.
@@ -124,7 +125,16 @@ pub struct Observed {
 }
 
 impl Observed {
-    #[inline]
+    /// Whether recording this object would surely change nothing.
+    #[inline(always)]
+    fn covers(&self, object: Object) -> bool {
+        let class = object.ty();
+        let is_within = |(value, (low, high))| (low..=high).contains(&i128::from(value));
+        self.recent.0 == Some(class)
+            && (self.has_one_kind
+                || class == types::int() && numbers::compact(object).zip(self.ints).is_some_and(is_within))
+    }
+
     fn record(&mut self, object: Object) {
         let class = object.ty();
         let mut key = 0;
@@ -143,6 +153,9 @@ impl Observed {
         if std::mem::replace(&mut self.recent, (Some(class), key)) == (Some(class), key) {
             return;
         }
+        self.has_one_kind = key == 0
+            && ![types::int(), types::str(), types::method(), types::generator()].contains(&class)
+            && arrays::family(class).is_none();
         match self.cases.iter_mut().find(|seen| seen.class.is(class) && seen.key == key) {
             Some(seen) => seen.count = seen.count.saturating_add(1),
             None => self.add(object),
@@ -240,8 +253,15 @@ impl Site {
         self.count.get() % 8 == 1 || self.paid.get() > 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&self, index: usize, object: Object) {
+        if !self.observed(index).is_some_and(|observed| observed.covers(object)) {
+            self.record_news(index, object);
+        }
+    }
+
+    #[inline(never)]
+    fn record_news(&self, index: usize, object: Object) {
         // Describing an array calls into its module, which may come back here.
         let Ok(mut observed) = self.observed.try_borrow_mut() else { return };
         if observed.len() <= index {
@@ -260,12 +280,21 @@ impl Site {
         self.record(index + 1, object);
     }
 
+    /// A store has no result, so its profile holds what it overwrote instead.
+    #[inline]
+    pub fn record_overwritten(&self, old: Option<Object>) {
+        let Some(old) = old else { return Self::bump(&self.taken) };
+        self.shared.update(|count| count.saturating_add((old.references() != 1).into()));
+        self.record_result(old);
+    }
+
     pub fn record_entry(&self, find: impl FnOnce() -> Option<u32>) {
         if self.is_sampled() {
             self.entries.set(self.entries.get().and(find));
         }
     }
 
+    #[inline(always)]
     fn observed(&self, index: usize) -> Option<Ref<'_, Observed>> {
         Ref::filter_map(self.observed.try_borrow().ok()?, |observed| observed.get(index)).ok()
     }

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use backedge_runtime::class::Attribute;
 use backedge_runtime::{Global, Object, Owned, Type, name, types};
 
+use super::Code;
 use crate::bytecode::{Binary, Comparison, Operation};
 
 /// How the result of a callee gets back to the instruction that called it.
@@ -103,6 +104,9 @@ pub fn remaining_methods(op: Binary, in_place: bool, [left, right]: [Type; 2]) -
 }
 
 impl Special {
+    /// The builtins that do no more than call a method of their argument.
+    pub const BUILTINS: [&str; 3] = ["len", "abs", "round"];
+
     /// The operand whose type decides what `operation` does.
     #[inline(always)]
     pub fn receiver(operation: Operation) -> Option<usize> {
@@ -123,6 +127,15 @@ impl Special {
         }
         let other = if is_binary || matches!(operation, Operation::Compare(..)) { other()? } else { class };
         (!(class.is_permanent() && other.is_permanent())).then(|| Self::find(operation, class, other))?
+    }
+
+    /// The method that the builtin of this name calls on its one argument, unless that could let go of it.
+    pub fn of_builtin(name: &str, class: Type) -> Option<(Object, Link)> {
+        let methods =
+            [(name!(c"__len__"), Link::Length), (name!(c"__abs__"), Link::Call), (name!(c"__round__"), Link::Call)];
+        let (method, link) = methods[Self::BUILTINS.iter().position(|&known| known == name)?];
+        let function = class.python_method(method)?;
+        (!Code::of_function(function)?.bytecode.may_drop([false].into_iter(), 0)).then_some((function, link))
     }
 
     fn find(operation: Operation, class: Type, other: Type) -> Option<Self> {

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use backedge_runtime::frame::{Generator, Slot};
+use backedge_runtime::frame::Slot;
 use backedge_runtime::layout::{DICT_USED, GENERATOR_DELEGATING, GENERATOR_SUSPENDED, METHOD_FUNCTION, METHOD_SELF};
 use backedge_runtime::{
-    Args, Frame, Object, Owned, Raises, Thread, Type, api, code, dict, name, numbers, ops, records, sequences, sums,
-    types,
+    Args, Frame, Generator, Object, Owned, Raises, Thread, Type, api, code, dict, name, numbers, ops, records,
+    sequences, sums, types,
 };
 use smallvec::SmallVec;
 
@@ -281,13 +281,14 @@ impl Activation<'_> {
         if let Some(flow) = self.call_python(pc, &arguments, keywords) {
             return Some(flow);
         }
-        if let [sized] = arguments[..]
-            && let Some(function) = sized.ty().python_method(name!(c"__len__"))
-            && keywords.is_none()
-            && code::builtin(c"len") == Some(callable)
+        if let [receiver] = arguments[..]
+            && !receiver.ty().is_permanent()
+            && let Some(definition) = code::Definition::of(callable).filter(|_| keywords.is_none())
+            && let Some((function, link)) = Special::of_builtin(definition.name(), receiver.ty())
+            && code::origin(callable).is_some_and(|origin| origin == "builtins")
             && let Some(code) = self.callee(function)
         {
-            return Some(self.deliver(pc, Link::Length, self.invoke(function, &code, &arguments, None, pop)));
+            return Some(self.deliver(pc, link, self.invoke(function, &code, &arguments, None, pop)));
         }
         if Replacement::may_exist(callable)
             && let Some(finished) =
@@ -311,6 +312,13 @@ impl Activation<'_> {
     fn call_python(self, pc: Pc, given: &[Object], keywords: Option<Object>) -> Option<Flow> {
         let entries = self.code.bytecode[pc].op.operands();
         let (callable, pop) = (self.peek(entries - 1), || self.discard(entries));
+        if let Some(routine) = Routine::calling(callable.ty()) {
+            let is_usual = records::CACHE_SETTINGS.iter().all(|&(field, value)| field.bits(callable) == value);
+            (is_usual && keywords.is_none() && self.has_room()).then_some(())?;
+            let code = self.code.site(pc).routine(routine, self.code, pc)?;
+            let arguments: Arguments = [&callable].into_iter().chain(given).copied().collect();
+            return Some(self.deliver(pc, Link::Call, self.invoke(routine.function()?, &code, &arguments, None, pop)));
+        }
         let (function, first, link) = if callable.ty() == types::method() {
             (callable.read(METHOD_FUNCTION), Some(callable.read(METHOD_SELF)), Link::Call)
         } else if let Some(method) = callable.ty().python_method(name!(c"__call__")) {
@@ -354,7 +362,13 @@ impl Activation<'_> {
     pub(super) fn call_unpacked(self, pc: Pc) -> Option<Flow> {
         /// Longer sequences are passed on as they are.
         const MAX_SPREAD: usize = 12;
-        let (operands, items) = (self.operands(pc, 4), sequences::items(self.peek(1)));
+        let operands = self.operands(pc, 4);
+        if ![types::tuple(), types::list()].contains(&self.peek(1).ty()) {
+            let items = ops::spread(Args::of(&operands), 0)?;
+            self.frame.replace(self.frame.height() - 2, items.into());
+            return self.call_unpacked(pc);
+        }
+        let items = sequences::items(self.peek(1));
         self.code.site(pc).length.set((items.len() <= MAX_SPREAD).then_some(items.len() as u8));
         let keywords = operands[3].filter(|keywords| keywords.read::<usize>(DICT_USED) > 0);
         if items.len() <= MAX_SPREAD && keywords.is_none_or(dict::has_only_text_keys) {

@@ -1,7 +1,6 @@
 //! One step of an iterator: for a `for` loop, for `yield from`, and for the prelude.
 
-use backedge_runtime::frame::Generator;
-use backedge_runtime::{Object, api, arrays, name, ops, records, types};
+use backedge_runtime::{Generator, Object, api, arrays, name, ops, records, types};
 
 use super::calls::resume;
 use super::{Activation, Finished, Flow};

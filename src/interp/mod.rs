@@ -7,11 +7,14 @@ mod calls;
 mod iteration;
 mod native;
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::rc::Rc;
 
-use backedge_runtime::frame::{Generator, Slot};
+use backedge_runtime::frame::Slot;
 use backedge_runtime::layout::{CELL_VALUE, FUNCTION_CLOSURE, GENERATOR_CREATED};
-use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, api, dict, ops, records, sequences, text, types};
+use backedge_runtime::{
+    Args, Frame, Generator, Object, Owned, Raises, Thread, api, dict, ops, records, sequences, text, types,
+};
 use smallvec::SmallVec;
 
 use crate::bytecode::{Loop, Op, Operation, Pc, Test};
@@ -80,22 +83,62 @@ impl Activation<'_> {
                 }
                 Flow::Done(outcome) => return outcome,
             };
-            let instruction = &self.code.bytecode[pc];
-            if instruction.entry.is_some() && !self.code.is_hidden() {
-                let outside = within.is_some_and(|within| !within.contains(pc));
-                if outside || self.code.is_watched.get() || !tiering::may_run(self.thread) {
-                    return self.leave(pc);
-                }
-            }
-            self.frame.set_unit(instruction.unit);
-            Site::bump(&self.code.site(pc).count);
-            tiering::count_instruction();
-            flow = self.execute(pc, instruction.op).unwrap_or(Flow::Raising(pc));
-            if let (Op::BackEdge(header), Flow::At(_)) = (instruction.op, &flow)
+            let pc = match self.run_simple(pc, within) {
+                Continue(pc) => pc,
+                Break(pc) => return self.leave(pc),
+            };
+            let op = self.code.bytecode[pc].op;
+            flow = self.execute(pc, op).unwrap_or(Flow::Raising(pc));
+            if let (Op::BackEdge(header), Flow::At(_)) = (op, &flow)
                 && (std::mem::replace(&mut looped, true) || self.frame.generator().is_none())
             {
                 flow = Region::at_loop(self, header);
             }
+        }
+    }
+
+    /// Runs the commonest instructions, up to one that is for `execute`, or else for CPython.
+    #[inline(always)]
+    fn run_simple(self, mut pc: Pc, within: Option<&Loop>) -> ControlFlow<Pc, Pc> {
+        let (code, frame): (&Code, _) = (self.code, self.frame);
+        let (first_unit, local) = (code.object.instruction(0), |index: u32| frame.slot(index as usize).object());
+        loop {
+            let (instruction, site) = (&code.bytecode[pc], code.site(pc));
+            if instruction.entry.is_some() && !code.is_hidden() {
+                let outside = within.is_some_and(|within| !within.contains(pc));
+                if outside || code.is_watched.get() || !tiering::may_run(self.thread) {
+                    return Break(pc);
+                }
+            }
+            frame.set_instruction(first_unit.offset(2 * instruction.unit as i32));
+            Site::bump(&site.count);
+            tiering::count_instruction();
+            match instruction.op {
+                Op::Load(index) | Op::LoadChecked(index) if let Some(value) = local(index) => {
+                    if site.is_sampled() {
+                        site.record_result(value);
+                    }
+                    frame.push(value.own());
+                }
+                Op::Constant(constant) => frame.push(constant.own()),
+                Op::Store(index) => {
+                    site.record_overwritten(local(index));
+                    drop(frame.replace(index as usize, frame.pop()));
+                }
+                Op::Branch { test, when, target } => {
+                    let expected = if test == Test::True { Object::bool(true) } else { Object::none() };
+                    if (*self.pop() == expected) == when {
+                        Site::bump(&site.taken);
+                        pc = target;
+                        continue;
+                    }
+                }
+                Op::Nop => {}
+                Op::Pop => drop(frame.pop()),
+                Op::PushNull => frame.push(Slot::NULL),
+                _ => return Continue(pc),
+            }
+            pc += 1;
         }
     }
 
@@ -139,7 +182,7 @@ impl Activation<'_> {
 
     #[inline(always)]
     fn discard(self, count: u32) {
-        self.frame.truncate(self.frame.height() - count as usize);
+        (0..count).for_each(|_| drop(self.frame.pop()));
     }
 
     /// Puts the top `count` entries in `operands`, deepest first, and records them as those of `pc`.
@@ -179,28 +222,17 @@ impl Activation<'_> {
         let frame = self.frame;
         let local = |index: u32| frame.slot(index as usize).object();
         match op {
-            Op::Nop => {}
+            Op::Nop | Op::Pop | Op::PushNull | Op::Constant(_) | Op::Store(_) | Op::Branch { .. } => {
+                unreachable!("`run_simple` runs these")
+            }
             Op::Resume => self.thread.handle_pending()?,
-            Op::Pop => self.discard(1),
-            Op::PushNull => frame.push(Slot::NULL),
             Op::Copy(depth) => frame.push(frame.peek(depth as usize).duplicate()),
             Op::Swap(depth) => {
                 let top = frame.pop();
                 frame.push(frame.replace(frame.height() - depth as usize, top));
             }
-            Op::Constant(constant) => frame.push(constant.own()),
-            Op::Load(index) | Op::LoadChecked(index) => {
-                let value = local(index).or_else(|| self.unbound(index))?;
-                if self.code.site(pc).is_sampled() {
-                    self.code.site(pc).record_result(value);
-                }
-                frame.push(value.own());
-            }
+            Op::Load(index) | Op::LoadChecked(index) => frame.push(self.unbound(index)?.own()),
             Op::Take(index) => frame.push(frame.replace(index as usize, Slot::NULL)),
-            Op::Store(index) => {
-                self.record_overwritten(pc, local(index));
-                drop(frame.replace(index as usize, frame.pop()));
-            }
             Op::Delete(index) => {
                 local(index).or_else(|| self.unbound(index))?;
                 frame.replace(index as usize, Slot::NULL);
@@ -211,17 +243,11 @@ impl Activation<'_> {
                 return Some(self.push_result(pc, value.own()));
             }
             Op::StoreCell(index) => {
-                self.record_overwritten(pc, local(index)?.read(CELL_VALUE));
+                self.code.site(pc).record_overwritten(local(index)?.read(CELL_VALUE));
                 drop(local(index)?.address().replace(CELL_VALUE, frame.pop().into_owned()));
             }
             Op::Jump(target) => return Some(Flow::At(target)),
             Op::BackEdge(header) => return self.thread.handle_pending().map(|()| Flow::At(header)),
-            Op::Branch { test, when, target } => {
-                let expected = if test == Test::True { Object::bool(true) } else { Object::none() };
-                if (*self.pop() == expected) == when {
-                    return Some(self.jump(pc, target));
-                }
-            }
             Op::ForIter(_) | Op::Next | Op::Send(_) => return self.step(pc, op),
             Op::Yield { delegating } => {
                 frame.set_unit(self.code.bytecode[pc].unit + 1);
@@ -250,9 +276,7 @@ impl Activation<'_> {
                 return Some(self.unwind(pc, true));
             }
             Op::Call { count, keywords } => return self.call(pc, count, keywords),
-            Op::CallUnpacked if [types::tuple(), types::list()].contains(&self.peek(1).ty()) => {
-                return self.call_unpacked(pc);
-            }
+            Op::CallUnpacked => return self.call_unpacked(pc),
             Op::LoadMethod(_) | Op::LoadSpecial(_) | Op::LoadSuperMethod { .. } => return self.load_method(pc, op),
             Op::Unpack { before, after } => return self.unpack(pc, before, after),
             Op::MergeKeywords if ops::merge_keywords(self.peek(1), self.peek(0)) != 0 => self.discard(1),
@@ -263,7 +287,7 @@ impl Activation<'_> {
             Op::StoreResult(index) => records::store_result(*self.pop(), index as usize, self.pop()),
             Op::Operation(Operation::DictUpdate(_)) if self.peek(0).ty() != types::dict() => return self.decline(pc),
             Op::Operation(operation) => return self.operate(pc, operation),
-            Op::Raise | Op::CallUnpacked | Op::MergeKeywords | Op::Unsupported(_) => return self.decline(pc),
+            Op::Raise | Op::MergeKeywords | Op::Unsupported(_) => return self.decline(pc),
         }
         Some(Flow::At(pc + 1))
     }
@@ -274,18 +298,7 @@ impl Activation<'_> {
         None
     }
 
-    /// A store has no result, so its profile holds what it overwrote instead.
-    fn record_overwritten(self, pc: Pc, old: Option<Object>) {
-        match old {
-            Some(old) => {
-                self.code.site(pc).shared.update(|count| count.saturating_add((old.references() != 1).into()));
-                self.code.site(pc).record_result(old);
-            }
-            None => Site::bump(&self.code.site(pc).taken),
-        }
-    }
-
-    #[inline(always)]
+    #[inline(never)]
     fn operate(self, pc: Pc, operation: Operation) -> Option<Flow> {
         let signature = operation.signature();
         let mut operands = Operands::new();
@@ -304,10 +317,10 @@ impl Activation<'_> {
             }
             match (operation, &operands[..]) {
                 (Operation::StoreItem, &[_, _, Some(key)]) => {
-                    self.record_overwritten(pc, ops::item_if_simple(receiver, key))
+                    self.code.site(pc).record_overwritten(ops::item_if_simple(receiver, key))
                 }
                 (Operation::StoreAttribute(name), _) => {
-                    self.record_overwritten(pc, ops::attribute_if_simple(receiver, name))
+                    self.code.site(pc).record_overwritten(ops::attribute_if_simple(receiver, name))
                 }
                 (Operation::LoadItem, &[_, Some(key)]) if ops::item_if_simple(receiver, key).is_none() => {
                     Site::bump(&self.code.site(pc).taken)

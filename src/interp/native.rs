@@ -1,15 +1,13 @@
 //! Calls of Python functions, and steps of generators, that native code has not inlined.
 
 use backedge_runtime::code::{self, CodeObject};
-use backedge_runtime::frame::Generator;
-use backedge_runtime::layout::GENERATOR_DELEGATING;
-use backedge_runtime::{Args, Frame, Object, Owned, Raises, Thread, ops, types};
+use backedge_runtime::{Args, Frame, Generator, Object, Owned, Raises, Thread, ops, types};
 
-use super::calls::{conclude, has_room, resume};
+use super::calls::{has_room, resume};
 use super::{Activation, Finished, Flow};
 use crate::bytecode::ITERATOR_SLOTS;
 use crate::code::Link;
-use crate::tiering::{Exit, Region, Unit, may_run, unit_for};
+use crate::tiering::{Ending, Region, Unit, unit_for};
 
 /// Calls the function `operands[0]`, whose first `count` locals follow it. Takes over all those references.
 pub extern "C" fn call_bound(operands: Args, count: usize, thread: Thread) -> Raises {
@@ -20,12 +18,16 @@ pub extern "C" fn call_bound(operands: Args, count: usize, thread: Thread) -> Ra
 fn start(thread: Thread, frame: Frame) -> Raises {
     let Some(unit) = unit_for(thread, frame).filter(|_| has_room(thread)) else { return start_slowly(thread, frame) };
     frame.link(thread);
-    if (unit.pc > 1 || thread.has_requests())
+    if unit.pc > 1
         && let Some(finished) = prepare(thread, frame, &unit)
     {
         return finished.value();
     }
-    run(thread, frame, &unit).value()
+    let ending = unit.call(thread, frame, None);
+    let Some(value) = ending.value() else { return finish_after(ending, thread, frame, &unit).value() };
+    frame.unlink(thread);
+    frame.discard(thread);
+    Some(value)
 }
 
 /// As `ops::call`, but a function whose parameters the arguments just fill runs in the best tier that it has.
@@ -62,21 +64,10 @@ fn prepare(thread: Thread, frame: Frame, unit: &Unit) -> Option<Finished> {
     }
 }
 
-#[inline(always)]
-fn run(thread: Thread, frame: Frame, unit: &Unit) -> Finished {
-    match unit.call(thread, frame, None) {
-        Ok((value, yielded)) => {
-            frame.unlink(thread);
-            conclude(thread, frame, value, yielded)
-        }
-        Err(exit) => finish_after(exit, thread, frame, unit),
-    }
-}
-
-#[cold]
-fn finish_after(exit: Option<&Exit>, thread: Thread, frame: Frame, unit: &Unit) -> Finished {
+#[inline(never)]
+fn finish_after(ending: Ending, thread: Thread, frame: Frame, unit: &Unit) -> Finished {
     let activation = Activation { thread, frame, code: &unit.code };
-    activation.finish(unit.exit(activation, exit))
+    activation.finish(unit.flow_after(activation, ending))
 }
 
 /// `tp_iternext`, except that a generator runs in the best tier that it has.
@@ -87,34 +78,36 @@ pub extern "C" fn step_generator(iterator: Object, thread: Thread) -> Option<Own
     }
     let frame = generator.frame();
     let Some(unit) = unit_for(thread, frame) else { return step_slowly(generator, thread) };
-    if ITERATOR_SLOTS == 2 {
-        frame.make_iterators_real()?;
-    }
-    if generator.state() == GENERATOR_DELEGATING
-        && let Some(inner) =
-            frame.peek(ITERATOR_SLOTS as usize - 1).object().filter(|inner| inner.ty() == types::generator())
-    {
+    if let Some(inner) = generator.delegate() {
         return step_through(generator, inner, thread, &unit);
+    } else if ITERATOR_SLOTS == 2 {
+        frame.make_iterators_real()?;
     }
     frame.push(Object::none().own());
     generator.enter(thread);
-    item(run(thread, frame, &unit))
+    let ending = unit.call(thread, frame, None);
+    let Some((delegating, value)) = ending.yielded().and_then(|delegating| Some((delegating, ending.value()?))) else {
+        return item(finish_after(ending, thread, frame, &unit));
+    };
+    frame.unlink(thread);
+    generator.suspend(thread, delegating);
+    Some(value)
 }
 
 /// Steps a generator that is in a `yield from` of another. While that yields, none of its own code need run.
-fn step_through(generator: Generator, inner: Object, thread: Thread, unit: &Unit) -> Option<Owned> {
+fn step_through(generator: Generator, inner: Generator, thread: Thread, unit: &Unit) -> Option<Owned> {
     let (activation, send) = (Activation { thread, frame: generator.frame(), code: &unit.code }, unit.pc - 2);
     activation.frame.set_unit(unit.code.bytecode[send].unit);
     generator.enter(thread);
-    match step_generator(inner, thread) {
-        Some(value) if unit.is_valid() && may_run(thread) => {
-            activation.frame.set_instruction(unit.instruction);
-            activation.frame.unlink(thread);
-            generator.suspend(thread, true);
-            Some(value)
-        }
-        value => item(activation.finish(activation.deliver(send, Link::Step, value.into()))),
+    let value = step_generator(inner.0, thread);
+    if !unit.is_undisturbed(thread) || value.is_none() && thread.has_raised() {
+        return item(activation.finish(activation.deliver(send, Link::Step, value.into())));
     }
+    activation.frame.set_instruction(unit.instruction);
+    activation.frame.unlink(thread);
+    generator.suspend(thread, true);
+    // If the other has ended, this one's own code finds that out.
+    value.or_else(|| step_generator(generator.0, thread))
 }
 
 #[inline(never)]

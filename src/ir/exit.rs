@@ -200,6 +200,8 @@ pub struct FrameState {
     pub globals: Vec<(Address, u32)>,
     /// Whether the innermost frame's instruction has raised, rather than being next to run.
     pub raising: bool,
+    /// How many inlined frames are being shown, and have to make way for those that are rebuilt.
+    pub shown: usize,
 }
 
 #[derive(Clone)]

@@ -1,12 +1,14 @@
 //! Makes the real object of a virtual one, for native code and for exits.
 
 use backedge_runtime::arrays;
-use backedge_runtime::frame::{self, Generator, Slot};
+use backedge_runtime::frame::Slot;
 use backedge_runtime::layout::{
     FUNCTION_CLOSURE, FUNCTION_DEFAULTS, GENERATOR_CLEARED, GENERATOR_CREATED, TUPLE_HASH, TUPLE_ITEMS,
 };
 use backedge_runtime::reserve::allocated;
-use backedge_runtime::{Args, Object, Owned, Thread, Type, api, code, numbers, records, sequences, text, types};
+use backedge_runtime::{
+    Args, Generator, Object, Owned, Thread, Type, api, code, numbers, records, sequences, text, types,
+};
 use smallvec::SmallVec;
 
 use super::Kind;
@@ -81,7 +83,7 @@ impl Kind {
                 let nulls = (0..Generator(*generator).frame().code().locals()).map(|_| Slot::NULL);
                 Generator(*generator).fill(0, GENERATOR_CREATED, nulls);
                 if let Kind::Generator { .. } = self {
-                    frame::clear_generator(Generator(*generator));
+                    Generator(*generator).clear();
                 }
                 generator
             }

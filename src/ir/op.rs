@@ -254,7 +254,7 @@ pub enum Op {
     Header,
     /// The thread. Exits if it has been asked to stop.
     Poll,
-    /// The thread. Exits if it has been asked to stop, or the region is no longer valid.
+    /// The thread, and any objects that must live until here. Exits as `Poll` does, or if the region is no longer valid.
     Recheck,
     /// Marks where Python lets go of a reference. Its exit is taken if that would run code, and
     /// then lets go of it and of any further operands, in order.

@@ -23,8 +23,9 @@ const PERCENT_OF_SAVED: u64 = 80;
 const LOAN: Nanoseconds = 150 * MILLISECOND;
 const FIRST_LOAN: Nanoseconds = 45 * MILLISECOND;
 const LEVERAGE: u64 = 3;
-/// A program that has run more functions than this spreads its time thinly, and its further advance and its loan shrink in proportion.
-const SMALL_PROGRAM: u64 = 300;
+/// A program that has run more functions than this spreads its time thinly, and must be more thrifty.
+const SMALL_PROGRAM: u64 = 600;
+const MAX_THRIFT: f32 = 8.0;
 /// CPython runs an instruction this many times in the time that it takes to profile and compile it.
 pub const BREAK_EVEN: u64 = 20_000;
 /// Time on another processor counts this many times less.
@@ -53,6 +54,11 @@ pub fn count_function() {
     FUNCTIONS.set(FUNCTIONS.get() + 1);
 }
 
+/// How many times less than a small program this one gets on trust, and how many times more its regions must do first.
+pub fn thrift() -> f32 {
+    (FUNCTIONS.get() as f32 / SMALL_PROGRAM as f32).powi(2).clamp(1.0, MAX_THRIFT)
+}
+
 /// Notes that this much of the compile time has gone into busy and promising code.
 pub fn invest(time: Nanoseconds) {
     INVESTED.set(INVESTED.get() + time);
@@ -66,10 +72,10 @@ fn slow_time() -> Nanoseconds {
 /// The budget, and what has been spent.
 fn account(now: Nanoseconds) -> (Nanoseconds, Nanoseconds) {
     let saved = TOTALS.saved.get();
-    let [further, credit] = [FURTHER_ADVANCE, FIRST_LOAN + saved * LEVERAGE]
-        .map(|time| time * SMALL_PROGRAM / FUNCTIONS.get().max(SMALL_PROGRAM));
+    let [further, credit, earned] = [FURTHER_ADVANCE, FIRST_LOAN + saved * LEVERAGE, saved / 100 * PERCENT_OF_SAVED]
+        .map(|time| (time as f32 / thrift()) as Nanoseconds);
     let loan = (INVESTED.get() * 2).min(LOAN).min(credit);
-    let budget = ADVANCE + further + loan + now / 100 * PERCENT_OF_RUNNING + saved / 100 * PERCENT_OF_SAVED;
+    let budget = ADVANCE + further + loan + now / 100 * PERCENT_OF_RUNNING + earned;
     let discount = TOTALS.overlapped.get() - TOTALS.overlapped.get() / BACKGROUND_DISCOUNT;
     (budget + FORGIVEN.get(), TOTALS.compile_time.get() - discount + slow_time())
 }

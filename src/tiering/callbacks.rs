@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use backedge_runtime::code::CodeObject;
-use backedge_runtime::frame::{Generator, Slot};
+use backedge_runtime::frame::Slot;
 use backedge_runtime::hooks::{Listener, Reply};
-use backedge_runtime::{Frame, Object, Raises, Thread, api, monitoring, records, reserve};
+use backedge_runtime::{Frame, Generator, Object, Raises, Thread, api, monitoring, records, reserve};
 
 use super::budget::BREAK_EVEN;
-use super::ledger::Nanoseconds;
+use super::ledger::{MILLISECOND, Nanoseconds};
 use super::naps::Span;
 use super::settings::{config, in_force, is_judging, may_run};
 use super::{Heat, Region, budget, naps, pending};
@@ -22,6 +22,8 @@ use crate::report::Kind;
 const WARM: u64 = 100;
 /// And it must have been running for this long, or be about to.
 const LASTING: Nanoseconds = 800_000;
+/// However few its iterations, a loop that has never ended is taken over after this long.
+const DRIVING: Nanoseconds = 4 * MILLISECOND;
 /// A loop that has never ended is credited with an iteration for each such stretch of time.
 const SLOW_ITERATION: Nanoseconds = 500;
 /// Those after which code that cannot be taken over is no longer reported.
@@ -73,7 +75,9 @@ fn admit(thread: Thread, heat: &Heat, now: Nanoseconds, remaining: u64, undecode
     let (runs, remaining) = (heat.runs.get(), remaining.min(1 << 40));
     let is_sure = runs + remaining >= BREAK_EVEN;
     let is_lasting = || runs >= WARM.max(undecoded.into()) && heat.watch.lasts(LASTING, now, remaining);
-    if !(heat.is_warm(remaining) && (is_sure || undecoded == 0 || is_lasting())) {
+    let is_driving =
+        || heat.watch.unbroken_time(now).is_some_and(|time| time as f32 >= DRIVING as f32 * budget::thrift().powi(2));
+    if !(heat.is_warm(remaining) && (is_sure || undecoded == 0 || is_lasting() || is_driving())) {
         return false;
     }
     // What runs for an import seldom runs again.

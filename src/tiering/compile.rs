@@ -11,7 +11,6 @@ use super::settings::is_judging;
 use super::unfinished::{COMPILER_FAILED, Unfinished};
 use super::{Region, budget, pending};
 use crate::build::{self, Built, Start};
-use crate::bytecode::Op;
 use crate::code::Site;
 use crate::codegen::Executable;
 
@@ -29,6 +28,7 @@ const NEAR_ENOUGH: [f32; 2] = [2.0, 16.0];
 /// The least share of CPython's instructions that native code must save.
 const LEAST_YIELD: f32 = 0.3;
 /// A function also saves native callers the way into CPython and back, which costs this many instructions.
+/// It does not if it only passes that on to its own callees.
 const DETOUR: f32 = 20.0;
 /// With this share it is worth compiling early in the background.
 const FAIR_YIELD: f32 = 0.6;
@@ -67,7 +67,7 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Appraisal, R
     region.ledger(start.code).note_generic(&built.generic);
     region.operations.set(built.graph.insts.len());
     let graphs: Vec<&Built> = [&built].into_iter().chain(callees.iter().map(|(_, built)| built)).collect();
-    let appraisal = judge(start, history, &graphs, since(started))?;
+    let appraisal = judge(start, region, history, &graphs, since(started))?;
     check_memory(LEAST_MEMORY + MEMORY_PER_OPERATION * appraisal.operations)?;
     let runs = if start.is_loop { start.code.site(start.pc).count.get() } else { start.code.runs() };
     let yields = start.code.bytecode.loop_at(start.pc).is_some_and(|found| found.yields);
@@ -116,11 +116,16 @@ fn estimate(start: &Start, region: &Region, history: History) -> Option<Appraisa
 }
 
 /// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up.
-fn judge(start: &Start, history: History, graphs: &[&Built], building: Nanoseconds) -> Result<Appraisal, Refusal> {
+fn judge(
+    start: &Start,
+    region: &Region,
+    history: History,
+    graphs: &[&Built],
+    building: Nanoseconds,
+) -> Result<Appraisal, Refusal> {
     let yield_ = Built::yield_of(graphs);
-    // What follows a `yield from` is interpreted, which takes longer than the detour.
-    let delegates = || start.code.bytecode.instructions.iter().any(|it| matches!(it.op, Op::Send(_)));
-    let calls = if start.is_loop || delegates() { 0 } else { start.code.runs() };
+    let calls =
+        if start.is_loop { 0 } else { (i64::from(start.code.site(start.pc).count.get()) - graphs[0].calls).max(0) };
     let detours = DETOUR * calls as f32 / graphs[0].work.max(1) as f32;
     if yield_ + detours <= LEAST_YIELD && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
         return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
@@ -136,7 +141,7 @@ fn judge(start: &Start, history: History, graphs: &[&Built], building: Nanosecon
         yield_: yield_.max(if start.code.is_hidden() { 1.0 } else { LEAST_YIELD }),
         interpreted: per_visit(interpreted),
         entering: per_visit(regions().map(Region::cost_of_entries).sum()),
-        share: history.share_of(per_visit(interpreted)),
+        share: history.share_of(per_visit(interpreted).min(region.instructions_per_visit() as f32)),
         visits: history.visits,
         holds_until: running_time() + RESPITE * building,
     };

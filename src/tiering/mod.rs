@@ -29,7 +29,7 @@ pub use direct::unit_for;
 pub use heat::Heat;
 pub use region::Region;
 pub use settings::{count_instruction, may_run};
-pub use unit::{Exit, Unit};
+pub use unit::{Ending, Unit};
 
 /// Why backedge cannot run in this interpreter, in one line.
 #[derive(Debug, thiserror::Error)]

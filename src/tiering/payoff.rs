@@ -10,7 +10,8 @@ pub const CPYTHON_TIME: Nanoseconds = 2;
 pub const ENTRY_TIME: Nanoseconds = 30;
 pub const TAKEOVER_TIME: Nanoseconds = 150;
 pub const EXIT_TIME: Nanoseconds = 400;
-/// What the compiler takes for one operation of a graph.
+/// What the compiler takes for any graph, and for each of its operations.
+const REGION_TIME: Nanoseconds = 300_000;
 const OPERATION_TIME: Nanoseconds = 3500;
 /// The share of CPython's instructions that native code must save to count as promising.
 pub const GOOD_YIELD: f32 = 0.8;
@@ -73,7 +74,7 @@ pub struct Appraisal {
 
 impl Appraisal {
     pub fn cost(self) -> Nanoseconds {
-        OPERATION_TIME * self.operations as u64
+        REGION_TIME + OPERATION_TIME * self.operations as u64
     }
 
     /// The instructions that it would save on a visit.
@@ -94,7 +95,7 @@ impl Appraisal {
     /// Whether it is good enough to borrow for.
     pub fn is_investment(self, history: History) -> bool {
         let repays = |rest: u64| rest as f32 * self.saving() * CPYTHON_TIME as f32 >= self.cost() as f32;
-        let is_busy = self.cost() as f32 <= QUICK_RETURN as f32 * self.share && !history.is_copy;
+        let is_busy = self.cost() as f32 <= QUICK_RETURN as f32 * self.share / budget::thrift() && !history.is_copy;
         // The one run of a short loop holds no further promise.
         self.yield_ >= GOOD_YIELD
             && history.remaining.map_or(is_busy, |rest| repays(rest) || is_busy && history.is_repeated)
@@ -104,8 +105,10 @@ impl Appraisal {
     pub fn shortfall(self, history: History) -> Option<f32> {
         let price = match () {
             _ if self.is_investment(history) => BUSY_PRICE,
-            _ if budget::can_afford(self.cost()) && !(history.is_only_run() && self.cost() > HIGH_COST) => FULL_PRICE,
-            _ => PRICE_ON_CREDIT,
+            _ if budget::can_afford(self.cost()) && !(history.is_only_run() && self.cost() > HIGH_COST) => {
+                FULL_PRICE * budget::thrift()
+            }
+            _ => PRICE_ON_CREDIT * budget::thrift(),
         };
         // Runs in CPython are partly a guess.
         let visits = u64::from(history.visits);

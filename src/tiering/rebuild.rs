@@ -3,9 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use backedge_runtime::frame::{Generator, Slot};
+use backedge_runtime::frame::Slot;
 use backedge_runtime::native::{self, EXIT_VALUES};
-use backedge_runtime::{Frame, Global, Object, Owned, api, numbers, sequences};
+use backedge_runtime::{Frame, Generator, Global, Object, Owned, api, numbers, sequences, shown};
 use smallvec::SmallVec;
 
 use super::unit::{Exit, Unit};
@@ -129,6 +129,7 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
     // An instruction that is to be run again raises again.
     let exception =
         thread.has_raised().then(|| api::PyErr_GetRaisedException()).flatten().filter(|_| exit.state.raising);
+    let mut exposures = shown::withdraw(thread, exit.state.shown);
     let objects: SmallVec<Objects, 1> = chain.iter().map(|taken| taken.make_objects()).collect();
     let owned: SmallVec<Owned, 8> = chain.iter().rev().flat_map(|taken| taken.owned()).collect();
 
@@ -140,6 +141,12 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
         let skipped = usize::from(index > 0 || own_exit.is_none());
         for (depth, image) in exit.state.frames.iter().enumerate().skip(skipped) {
             let frame = make_frame(image, objects, root, frames.is_empty());
+            if depth > 0
+                && !image.code.is_hidden()
+                && let Some(Some(exposure)) = exposures.pop()
+            {
+                exposure.pass_to(frame);
+            }
             frames.push((frame, image, if depth == skipped { link } else { image.link }));
         }
         returned = (exit.state.frames.len() == skipped).then(|| own(objects, exit.state.frames[0].stack[0])).flatten();

@@ -140,7 +140,7 @@ impl Region {
         let unit = self.unit.borrow().clone();
         match unit.filter(|unit| unit.is_valid() && may_run(activation.thread) && config().tier == Tier::Jit) {
             Some(unit) => {
-                if self.kind != Kind::Loop && !activation.code.is_hidden() {
+                if self.kind != Kind::Loop && !activation.code.is_hidden() && !config().timing {
                     direct::remember(&unit);
                 }
                 unit.run(activation, self.remaining(activation.frame))
@@ -338,7 +338,9 @@ impl Region {
     pub(super) fn discard(&self, code: &Code) {
         budget::review();
         let is_poor = self.unit.borrow().as_ref().is_some_and(|unit| !unit.earnings.is_promising());
-        if budget::is_spent() && (is_poor || self.compilations.get() > PATIENT_COMPILATIONS) {
+        if budget::is_spent()
+            && (is_poor || self.compilations.get() as f32 * budget::thrift() > PATIENT_COMPILATIONS as f32)
+        {
             [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::cool);
         }
         let unit = self.unit.borrow().clone();
@@ -352,6 +354,7 @@ impl Region {
         self.stopgap.take();
         if let Some(unit) = self.unit.take() {
             unit.is_discarded.set(true);
+            direct::forget(&unit);
             if unit.is_frameless {
                 unit.code.linkage.close();
             }

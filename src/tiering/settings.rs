@@ -74,12 +74,6 @@ pub fn may_run(thread: Thread) -> bool {
         && !hooks::has_other_evaluator()
 }
 
-/// Whether native code may be entered, and has no need to be timed.
-#[inline(always)]
-pub fn may_enter_directly(thread: Thread) -> bool {
-    thread.instrumentation_version() == SETTINGS.allowed.get() && config().tier == Tier::Jit && !config().timing
-}
-
 #[cold]
 fn reconsider(version: usize) -> bool {
     let is_allowed = (SETTINGS.is_on.get() || SETTINGS.has_chosen_code.get()) && !hooks::others_are_watching();

@@ -88,6 +88,24 @@ impl Patience {
     }
 }
 
+/// The word that native code has returned.
+#[derive(Clone, Copy)]
+pub struct Ending(usize);
+
+impl Ending {
+    /// The value that it returned or yielded, unless it took an exit.
+    #[inline(always)]
+    pub fn value(self) -> Option<Owned> {
+        Object::at(self.0 & !usize::from(YIELDED | DELEGATED)).filter(|_| self.0 & EXITED == 0).map(Object::adopt)
+    }
+
+    /// For such a value that was yielded, whether the generator is delegating.
+    #[inline(always)]
+    pub fn yielded(self) -> Option<bool> {
+        (self.0 as u8 & YIELDED != 0).then_some(self.0 as u8 & DELEGATED != 0)
+    }
+}
+
 pub struct Unit {
     pub(super) executable: Executable,
     pub code: Rc<Code>,
@@ -113,41 +131,34 @@ impl Unit {
         self.validity.holds()
     }
 
+    /// Whether it is valid, and no request, tool or setting has come since it was last run by its region.
+    #[inline(always)]
+    pub fn is_undisturbed(&self, thread: Thread) -> bool {
+        self.validity.is_undisturbed(thread.eval_breaker())
+    }
+
     /// Whether a frame can start here.
     #[inline(always)]
     pub fn fits(&self, frame: Frame) -> bool {
-        self.instruction == frame.instruction()
-            && self.namespaces == [frame.globals(), frame.builtins()]
-            && self.is_valid()
-            && !self.is_discarded.get()
+        self.instruction == frame.instruction() && self.namespaces == [frame.globals(), frame.builtins()]
     }
 
-    /// Gives the value that the code returned or yielded, and whether a yield is delegating; or its
-    /// exit, unless that has been stashed. `remaining` is how often its loop will go round, if that is known.
+    /// Runs the code. `remaining` is how often its loop will go round, if that is known.
     #[inline(always)]
-    pub fn call(
-        &self,
-        thread: Thread,
-        frame: Frame,
-        remaining: Option<u64>,
-    ) -> Result<(Owned, Option<bool>), Option<&Exit>> {
-        self.validity.expect(thread.instrumentation_version());
+    pub fn call(&self, thread: Thread, frame: Frame, remaining: Option<u64>) -> Ending {
         TOTALS.entries.set(TOTALS.entries.get() + 1);
         let entries = self.ledger.entries.replace(self.ledger.entries.get() + 1);
-        let word = self.earnings.credit(entries, remaining, || {
+        Ending(self.earnings.credit(entries, remaining, move || {
             if self.is_frameless {
                 self.call_frameless(thread, frame)
             } else {
                 Entry(self.executable.entry).call(frame.address(), thread)
             }
-        });
-        match Object::at(word & !usize::from(YIELDED | DELEGATED)).filter(|_| word & EXITED == 0) {
-            Some(value) => Ok((value.adopt(), (word as u8 & YIELDED != 0).then_some(word as u8 & DELEGATED != 0))),
-            None => Err((word != 0).then(|| &self.exits[word >> 1])),
-        }
+        }))
     }
 
     /// Moves the parameters out of a frame that has its cells, and calls the code that needs none.
+    #[inline(never)]
     fn call_frameless(&self, thread: Thread, frame: Frame) -> usize {
         let (convention, word) =
             (self.code.convention(), |owned: Option<Owned>| owned.map_or(0, |it| it.leak().address().0));
@@ -172,16 +183,17 @@ impl Unit {
         if self.is_frameless && activation.frame.is_exposed() {
             return Flow::At(self.pc);
         }
+        self.validity.expect(activation.thread.instrumentation_version());
         let call = || self.call(activation.thread, activation.frame, remaining);
-        match if config().timing { self.ledger.timed(call) } else { call() } {
-            Ok((value, yielded)) => Flow::done(value, yielded),
-            Err(exit) => self.exit(activation, exit),
-        }
+        self.flow_after(activation, if config().timing { self.ledger.timed(call) } else { call() })
     }
 
-    #[inline(never)]
-    pub fn exit(&self, activation: Activation, exit: Option<&Exit>) -> Flow {
-        resume_after(exit.map(|exit| (self, exit)), activation)
+    /// What the frame does next. A function with no frame has stashed its exit, and returned null.
+    pub fn flow_after(&self, activation: Activation, ending: Ending) -> Flow {
+        match ending.value() {
+            Some(value) => Flow::done(value, ending.yielded()),
+            None => resume_after((ending.0 != 0).then(|| (self, &self.exits[ending.0 >> 1])), activation),
+        }
     }
 
     /// Counts one of its exits, and has the region compiled again if that is due.

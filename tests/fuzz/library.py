@@ -11,6 +11,7 @@ import collections
 import contextlib
 import dataclasses
 import enum
+import functools
 import gc
 import heapq
 import itertools
