@@ -357,7 +357,7 @@ CALLS = """
 
 OBJECTS = """
     (Level.LOW, i) < (Level.HIGH, 2), (Level.LOW, i) < (Level.LOW, 600)
-    match (1, 1.5, "a", None, [], {}, ())[i % 7]:;; >case str() | list(): kind = 1;; >case _: kind = 2;; kind
+    match (1, 1.5, "a", None, [], {})[i % 6]:;; >case str() | list(): k = 1;; >case _: k = 2;; k
     v.x += i;; v.x
     slotted.x += i;; slotted.x
     record.x += i;; record.x

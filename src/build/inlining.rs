@@ -15,7 +15,7 @@ use crate::interp;
 use crate::ir::{Condition, Consumes, Kind, Memory, Op, Reason, Value, Width};
 
 /// A function with more instructions than this in its profile is called, not inlined.
-const MAX_CALLEE: usize = 400;
+pub const MAX_CALLEE: usize = 400;
 /// One that is no larger than this is inlined even where it is seldom called, or the region is large.
 const TINY_CALLEE: usize = 30;
 /// Past this many operations in the region, a function that needs no frame is inlined only if it

@@ -50,9 +50,10 @@ impl Range {
     /// Grows to cover `other` in a few large steps, so that loops settle quickly.
     pub fn widen(self, other: Self) -> Self {
         let low = [self.0, 0, i64::MIN.into()].into_iter().find(|&low| low <= self.0.min(other.0));
-        let high = [self.1, u32::MAX.into(), i64::MAX.into(), u64::MAX.into()]
-            .into_iter()
-            .find(|&high| high >= self.1.max(other.1));
+        // What grows by little is a counter, and would not stop at 32 bits.
+        let middle = if other.1.saturating_sub(self.1) <= 64 { self.1 } else { u32::MAX.into() };
+        let high =
+            [self.1, middle, i64::MAX.into(), u64::MAX.into()].into_iter().find(|&high| high >= self.1.max(other.1));
         Self(low.unwrap_or(i128::MIN), high.unwrap_or(i128::MAX))
     }
 }

@@ -311,6 +311,13 @@ impl Site {
         self.observed.try_borrow().is_ok_and(|observed| observed.iter().any(|observed| observed.huge))
     }
 
+    /// The routines that it has run, and the functions and generators that have been its first operand.
+    pub fn callees(&self) -> Vec<Rc<Code>> {
+        let mut callees = self.routines.borrow().clone();
+        callees.extend(self.operand(0).iter().flat_map(|observed| &observed.cases).filter_map(Seen::code));
+        callees
+    }
+
     pub fn regions(&self) -> impl Iterator<Item = &Region> {
         self.loop_region.get().into_iter().chain(self.entry_region.get()).map(|region| &**region)
     }

@@ -65,7 +65,6 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Appraisal, R
     check_memory(LEAST_MEMORY)?;
     let (built, callees) = build::build(start)?;
     region.ledger(start.code).note_generic(&built.generic);
-    region.operations.set(built.graph.insts.len());
     let graphs: Vec<&Built> = [&built].into_iter().chain(callees.iter().map(|(_, built)| built)).collect();
     let appraisal = judge(start, region, history, &graphs, since(started))?;
     check_memory(LEAST_MEMORY + MEMORY_PER_OPERATION * appraisal.operations)?;
@@ -90,29 +89,22 @@ fn check_memory(bytes: usize) -> Result<(), String> {
     reserve::has_room(bytes).then_some(()).ok_or_else(|| "the process has too little memory left to compile it".into())
 }
 
-/// A region is at least as large as a loop inside it. If that alone shows it to be far from paying, says how far.
+/// Building a large graph takes long. If its likely size shows the region to be far from paying, says how far.
 fn estimate(start: &Start, region: &Region, history: History) -> Option<Appraisal> {
     const LARGE: usize = 1000;
-    let bytecode = &start.code.bytecode;
-    let around = bytecode.loop_at(start.pc).filter(|_| start.is_loop);
-    let inner = bytecode
-        .loops
-        .iter()
-        .filter(|found| around.is_none_or(|it| it.contains(found.header) && it.header != found.header));
-    let inner: Vec<&Region> =
-        inner.filter_map(|found| Some(&**start.code.site(found.header).loop_region.get()?)).collect();
-    let operations = inner.iter().map(|region| region.operations.get()).max().filter(|&most| most > LARGE)?;
+    let extent = is_judging().then(|| build::extent(start)).filter(|extent| extent.operations > LARGE)?;
     let interpreted = region.instructions_per_visit() as f32;
+    let regions = extent.codes.iter().flat_map(|(code, range)| range.clone().flat_map(|pc| code.site(pc).regions()));
     let estimate = Appraisal {
-        operations,
+        operations: extent.operations,
         yield_: 1.0,
         interpreted,
-        entering: inner.into_iter().map(Region::cost_of_entries).sum::<u64>() as f32 / history.visits as f32,
+        entering: regions.map(Region::cost_of_entries).sum::<u64>() as f32 / history.visits as f32,
         share: history.share_of(interpreted),
         visits: history.visits,
         holds_until: 0,
     };
-    estimate.shortfall(history).is_some_and(|factor| is_judging() && factor > NEAR_ENOUGH[0]).then_some(estimate)
+    estimate.shortfall(history).is_some_and(|factor| factor > NEAR_ENOUGH[0]).then_some(estimate)
 }
 
 /// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up.

@@ -55,8 +55,6 @@ pub struct Region {
     window: Cell<(Nanoseconds, u64)>,
     /// What its last graph was worth, if that was not enough.
     appraisal: Cell<Option<Appraisal>>,
-    /// The size of its last graph.
-    pub(super) operations: Cell<usize>,
     settled_entries: Cell<u64>,
     pub(super) compilations: Cell<u32>,
     /// Whether its machine code is being made.

@@ -1,4 +1,4 @@
-"""Real generators and functions that native code frees let go of what they hold in CPython's order."""
+"""Generators and functions that native code frees let go of what they hold in CPython's order."""
 
 import weakref
 
