@@ -265,6 +265,14 @@ ITERATORS = [
 ]
 
 CONSUMERS = """
+    made = [i];; made.extend(n + i for n in up_to(3));; made
+    made = {i};; made.update(n + i for n in up_to(3));; sorted(made)
+    bytes(n ^ i & 255 for n in up_to(3)), bytearray(map(is_odd, tup[:2]))
+    math.prod(n + 1.5 for n in up_to(i & 3)), math.prod(n + i for n in up_to(3))
+    functools.reduce(lambda a, b: a * 3 + b, [i, 2, 3]), functools.reduce(add, up_to(i & 3), i)
+    sum(b - a for a, b in itertools.pairwise([1, i, 3]))
+    made = defaultdict(int);; made[1] += i;; made[2] = 600;; max(made, key=made.get)
+    range(3, 4000, 2)[i]
     [x + i for x in xs]
     [x * y for x in xs for y in tup if y > 1]
     {x + i for x in xs}

@@ -177,6 +177,9 @@ unsafe extern "C" {
     pub safe fn _PyList_Extend(list: Object, items: Object) -> Raises;
     pub safe fn _PyDict_GetItem_KnownHash(dict: Object, key: Object, hash: isize) -> Option<Object>;
     pub safe fn _Py_Check_ArgsIterable(thread: Thread, function: Object, arguments: Object) -> c_int;
+    /// The state of an event is the set of its tools, and a byte that is not used.
+    pub safe fn PyMonitoring_EnterScope(state: &mut [u8; 2], version: &mut u64, events: &u8, count: isize) -> c_int;
+    pub safe fn _PyMonitoring_FirePyUnwindEvent(state: &mut [u8; 2], code: Object, offset: i32) -> c_int;
     pub safe fn PySequence_Tuple(iterable: Object) -> Raises;
     pub safe fn _PyDict_DelItem_KnownHash(dict: Object, key: Object, hash: isize) -> c_int;
     pub safe fn PyType_GetDict(class: Type) -> Raises;

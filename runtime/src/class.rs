@@ -434,6 +434,10 @@ impl Type {
         self.is_one_of(&["collections.deque"])
     }
 
+    pub fn is_list_or_tuple(self) -> bool {
+        self == types::list() || self == types::tuple()
+    }
+
     pub fn is_defaultdict(self) -> bool {
         self.is_one_of(&["collections.defaultdict"])
     }

@@ -62,6 +62,14 @@ impl CodeObject {
         self.0.read::<i32>(CODE_FRAME_SIZE) as usize
     }
 
+    /// Does `action`, which runs no Python code, as if `function` still had this code.
+    pub fn standing_in<T>(self, function: Object, action: impl FnOnce() -> T) -> T {
+        let current = function.address().replace(FUNCTION_CODE, self);
+        let result = action();
+        function.write(FUNCTION_CODE, current);
+        result
+    }
+
     pub fn positional(self) -> usize {
         self.count(CODE_ARGUMENTS)
     }

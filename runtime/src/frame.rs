@@ -311,6 +311,15 @@ impl Frame {
 
     /// Pushes a frame for a call, binding the arguments as Python does. Raises if they do not fit.
     pub fn push_call(thread: Thread, function: Object, arguments: &[Object], keywords: Option<Object>) -> Option<Self> {
+        let code = CodeObject::of_function(function);
+        if keywords.is_none()
+            && [code.positional(), code.parameters()] == [arguments.len(); 2]
+            && let Some(frame) = Self::reserve(thread, code.frame_words())
+        {
+            frame.initialize(function.own().into(), code.0.own().into(), arguments.len());
+            (0..).zip(arguments).for_each(|(index, it)| frame.slot_address(index).write(0, Slot::from(it.own())));
+            return Some(frame);
+        }
         let slots: smallvec::SmallVec<usize, 8> =
             arguments.iter().map(|argument| Slot::from(argument.own()).into_bits()).collect();
         let positional = arguments.len() - keywords.map_or(0, Object::size);

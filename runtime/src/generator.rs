@@ -19,9 +19,7 @@ impl Generator {
 
     /// Makes a generator that has no slots yet, of the code that `function` had when it was called.
     pub fn empty(function: Owned, code: CodeObject) -> Owned {
-        let current = function.address().replace(FUNCTION_CODE, code);
-        let generator = crate::reserve::allocated(|| api::_Py_MakeCoro(*function));
-        function.write(FUNCTION_CODE, current);
+        let generator = code.standing_in(*function, || crate::reserve::allocated(|| api::_Py_MakeCoro(*function)));
         let frame = Self(*generator).frame();
         frame.initialize(function.into(), code.0.own().into(), code.locals());
         frame.address().write(FRAME_OWNER, FRAME_OWNED_BY_GENERATOR);

@@ -3,7 +3,7 @@
 use crate::code::CodeObject;
 use crate::hooks::TOOL;
 use crate::layout::*;
-use crate::{Address, Frame, Thread, name};
+use crate::{Address, Frame, Thread, api, name};
 
 fn opcode(code: CodeObject, unit: u32) -> &'static str {
     OPCODES[usize::from(code.instruction(unit).read::<u8>(0))].0
@@ -34,6 +34,15 @@ pub fn report_again(code: CodeObject, unit: u32) {
         tools.write(unit as i32, 1u8 << TOOL);
     }
     code.instruction(unit).write(0, instrumented);
+}
+
+/// Tells the tools that want to know that the running frame ends with the exception that is set.
+pub fn report_unwinding(frame: Frame) {
+    let (mut tools, mut version) = ([0; 2], 0);
+    api::PyMonitoring_EnterScope(&mut tools, &mut version, &(UNWIND_EVENT as u8), 1);
+    if tools[0] != 0 {
+        api::_PyMonitoring_FirePyUnwindEvent(&mut tools, frame.code().0, 2 * frame.unit() as i32);
+    }
 }
 
 /// Whether the thread is running a module's body, or what that calls, for an `import`.

@@ -44,7 +44,7 @@ struct EnumHash {
 static ENUM: Global<OnceCell<EnumHash>> = Global::new(OnceCell::new());
 
 /// The attribute that a member's hash is that of.
-pub fn hashed_attribute() -> Object {
+fn hashed_attribute() -> Object {
     name!(c"_name_")
 }
 

@@ -50,7 +50,7 @@ fields! {
     ZIP_WIDTH = 0 Size, ZIP_SOURCES = 1 Object, ZIP_STRICT = 3 Flag,
     MAP_SOURCES = 0 Object, MAP_FUNCTION = 1 Object, MAP_STRICT = 2 Flag,
     FUNCTION = 0 Object, SENTINEL = 1 Object,
-    CHAIN_ACTIVE = 1 Object,
+    CHAIN_ACTIVE = 1 Object, PAIRWISE_SOURCE = 0 Object, PAIRWISE_LAST = 1 Object,
     ISLICE_SOURCE = 0 Object, ISLICE_NEXT = 1 Size, ISLICE_STOP = 2 Size, ISLICE_STRIDE = 3 Size, ISLICE_COUNT = 4 Size,
     CACHE_TYPED = 6 Flag, CACHE = 7 Object, CACHE_HITS = 8 Size, CACHE_FUNCTION = 9 Object, CACHE_LIMIT = 10 Size, CACHE_MISSES = 11 Size,
     RANGE_START = 0 Object, RANGE_STOP = 1 Object, RANGE_STEP = 2 Object,
@@ -123,6 +123,41 @@ pub fn itertool(class: Type) -> Option<usize> {
         Some(has_fields(*sample, expected[index]))
     };
     IS_AS_ASSUMED[index].get_or_init(|| api::quietly(verify()) == Some(true)).then_some(index)
+}
+
+/// Whether this is `itertools.pairwise`, and a sample has its fields where expected.
+pub fn is_pairwise(class: Type) -> bool {
+    static IS_AS_ASSUMED: Global<OnceCell<bool>> = Global::new(OnceCell::new());
+    let verify = || {
+        let items = [1, 7, 3].map(numbers::small_int);
+        let source = api::PyObject_GetIter(*Owned::tuple(&items)?)?;
+        let sample = class.0.call(&[*source])?;
+        let pair = crate::ops::next(*sample)?;
+        let expected = [(PAIRWISE_SOURCE, *source), (PAIRWISE_LAST, items[1]), (RESULT, *pair)];
+        Some(has_fields(*sample, &expected.map(|(field, object)| (field, object.address().0))))
+    };
+    class.is_one_of(&["itertools.pairwise"]) && *IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
+}
+
+/// Whether its next step is sure to run no Python code: the source is a simple one, and nothing that matters can die.
+pub extern "C" fn pairs_quietly(pairs: Object) -> u64 {
+    let Some(source) = pairs.read::<Option<Object>>(PAIRWISE_SOURCE.offset) else { return 1 };
+    let result = pairs.read::<Object>(RESULT.offset).tuple_items();
+    let held = [result[0], result[1], pairs.read::<Option<Object>>(PAIRWISE_LAST.offset).unwrap_or(Object::none())];
+    let stays = |&item: &Object| {
+        item.ty().is_leaf() || item.references() as u32 as usize > held.iter().filter(|&&other| other == item).count()
+    };
+    let is_among = |classes: &[fn() -> Type]| classes.iter().any(|class| class() == source.ty());
+    // An iterator lets go of its sequence at the end.
+    let outlives = |items: Object| {
+        source.read::<usize>(INDEX.offset).saturating_add(1) < items.size()
+            || items.references() != 1
+            || crate::plain::is_plain::<true>(items) != 0
+    };
+    let is_simple = source.ty() == types::range_iterator()
+        || is_among(&[types::list_iterator, types::tuple_iterator, types::ascii_iterator])
+            && source.read::<Option<Object>>(SEQUENCE.offset).is_none_or(outlives);
+    (is_simple && held.iter().all(stays)).into()
 }
 
 /// The fields of a `functools.cache`, which has no limit and takes no notice of types.

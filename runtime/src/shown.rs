@@ -1,7 +1,7 @@
 //! Frames for inlined functions, which exist only during one call that may run any code.
 //!
-//! Their slots borrow what native code holds. If the program asks for the frame object of one, native
-//! code takes an exit, and the frame that is rebuilt then inherits the object and the locals.
+//! Their slots borrow what native code holds. If the program asks for the frame object of one, or gives
+//! its function other code, native code takes an exit. The frame that is then rebuilt is its heir.
 
 use smallvec::SmallVec;
 
@@ -29,7 +29,7 @@ pub extern "C" fn show(mut values: Args, outline: &Outline, thread: Thread) -> u
     let Some(mut place) = Frame::reserve(thread, outline.words).map(Frame::address) else { return 0 };
     for &(code, instruction) in &outline.frames {
         let frame = Frame::at(place);
-        frame.initialize(Slot::borrowing(values.at(0)), Slot::borrowing(code.0), code.locals());
+        frame.initialize(Slot::borrowing(values.at(0)), code.0.own().into(), code.locals());
         for index in 0..code.locals() {
             place.word(index).write(FRAME_SLOTS, values.optional(1 + index).map_or(0, |it| it.address().0) | UNCOUNTED);
         }
@@ -40,44 +40,46 @@ pub extern "C" fn show(mut values: Args, outline: &Outline, thread: Thread) -> u
     1
 }
 
-fn pop(thread: Thread) -> Frame {
+/// Takes the innermost away, and gives the reference to its code too.
+fn pop(thread: Thread) -> (Frame, Slot) {
     let frame = thread.frame().expect("a frame is being shown");
     frame.unlink(thread);
     thread.0.write(THREAD_DATA_TOP, frame);
-    frame
+    (frame, frame.address().read(FRAME_CODE))
 }
 
-/// Takes `count` such frames away again, unless one has a frame object. Returns whether it did.
+/// Takes `count` such frames away again, unless one needs an heir. Returns whether it did.
 pub extern "C" fn hide(thread: Thread, count: usize) -> u64 {
     let frames = std::iter::successors(thread.frame(), |frame| frame.address().read(FRAME_PREVIOUS));
-    if frames.take(count).any(Frame::is_exposed) {
+    if frames.take(count).any(|frame| frame.is_exposed() || CodeObject::of_function(frame.function()) != frame.code()) {
         return 0;
     }
-    (0..count).for_each(|_| _ = pop(thread));
+    (0..count).for_each(|_| drop(pop(thread)));
     1
 }
 
-/// What the program has seen of a frame, and may have changed.
-pub struct Exposure {
-    object: Owned,
-    locals: Vec<Slot>,
+/// What a frame leaves to its heir. The program may have changed the locals through the frame object.
+pub struct Legacy {
+    _code: Slot,
+    exposed: Option<(Owned, Vec<Slot>)>,
 }
 
-/// Takes the frames away for an exit, innermost first. No Python code may run until each exposure has been passed on.
-pub fn withdraw(thread: Thread, count: usize) -> SmallVec<Option<Exposure>, 4> {
-    let exposure = |frame: Frame| {
-        let object = frame.address().read::<Option<Object>>(FRAME_OBJECT)?.adopt();
+/// Takes the frames away for an exit, innermost first. No Python code may run until each legacy has been passed on.
+pub fn withdraw(thread: Thread, count: usize) -> SmallVec<Legacy, 4> {
+    let legacy = |(frame, code): (Frame, Slot)| {
         let take = |index| frame.replace(index, Slot::NULL).into_owned().into();
-        Some(Exposure { object, locals: (0..frame.code().locals()).map(take).collect() })
+        let object = frame.address().read::<Option<Object>>(FRAME_OBJECT);
+        Legacy { _code: code, exposed: object.map(|it| (it.adopt(), (0..frame.code().locals()).map(take).collect())) }
     };
-    (0..count).map(|_| exposure(pop(thread))).collect()
+    (0..count).map(|_| legacy(pop(thread))).collect()
 }
 
-impl Exposure {
-    /// Gives the object and the locals to the frame that takes over. Others must still hold what that had.
-    pub fn pass_to(self, frame: Frame) {
-        self.locals.into_iter().enumerate().for_each(|(index, local)| drop(frame.replace(index, local)));
-        self.object.write(FRAME_OBJECT_FRAME, frame);
-        frame.address().write(FRAME_OBJECT, self.object);
+impl Legacy {
+    /// Others must still hold what the heir's locals had.
+    pub fn pass_to(self, heir: Frame) {
+        let Some((object, locals)) = self.exposed else { return };
+        locals.into_iter().enumerate().for_each(|(index, local)| drop(heir.replace(index, local)));
+        object.write(FRAME_OBJECT_FRAME, heir);
+        heir.address().write(FRAME_OBJECT, object);
     }
 }

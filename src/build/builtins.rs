@@ -39,7 +39,7 @@ impl Builder<'_> {
             "backedge" if name == "recall" => {
                 return self.is_class(2, types::dict()).then(|| self.get_from_dict(2, false))?;
             }
-            "cmath" | "backedge" | "_struct" | "time" => None,
+            "cmath" | "_functools" | "backedge" | "_struct" | "time" => None,
             "type" => self.allocate(count),
             _ => return self.call_bound_builtin(*definition, origin, arguments),
         };

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Builder;
 use super::tables::value_slot;
 use super::value::{Int, Known, Range, Val};
-use crate::bytecode::Comparison;
+use crate::bytecode::{Comparison, Op as Bytecode};
 use crate::code::prelude::{Argument, Replacement, Routine};
 use crate::code::{Code, Detail, Link, RECORDS, Seen, Special};
 use crate::ir::{IntOp, Kind, Memory, Reason, Value};
@@ -113,8 +113,8 @@ impl Builder<'_> {
             Some((Kind::Keywords(names), fields)) => (names.clone(), fields.clone()),
             _ => (keywords == Val::Null).then(Default::default)?,
         };
-        let class = self.class(3).filter(|&class| class != types::builtin() && class != types::method_descriptor())?;
-        let sequence = self.class(1).filter(|&class| class == types::tuple() || class == types::list())?;
+        let class = self.class(3).filter(|&class| Routine::calling(class).is_none())?;
+        let sequence = self.class(1).filter(|class| class.is_list_or_tuple())?;
         let length = self.site().length.get().filter(|_| self.site().distrust.get() == 0);
         let mut given: SmallVec<Val, 4> =
             self.all_items(1, sequence, length.map(usize::from), false)?.into_iter().collect();
@@ -275,6 +275,9 @@ impl Builder<'_> {
         link: Link,
         popped: usize,
     ) -> Option<()> {
+        // Whether the sequence after a `*` outlives the start of the call depends on what is called.
+        let is_unpacked = self.state.top().instruction().op == Bytecode::CallUnpacked;
+        (!(is_unpacked && code.bytecode.may_drop(given.iter().map(|val| val.is_leaf()), names.len()))).then_some(())?;
         let object = code.object;
         let (positional, named) = given.split_at(given.len() - names.len());
         let (fitting, extra) = positional.split_at(positional.len().min(object.positional()));

@@ -11,6 +11,7 @@ use super::state::{At, Slot};
 use super::value::{Known, Val};
 use crate::bytecode::{Binary, Handler, Op as Bytecode, Operation, Pc};
 use crate::code::Site;
+use crate::interp;
 use crate::ir::{Callee, Consumes, Memory, Op, Reason, Rep, Value};
 
 /// What a generic operation costs beyond CPython's own, in instructions of CPython.
@@ -30,21 +31,22 @@ impl Builder<'_> {
             Bytecode::Operation(Operation::DictUpdate(_)) if !self.is_class(0, types::dict()) => None,
             Bytecode::Operation(operation) => self.generic_operation(operation),
             Bytecode::Call { count, keywords } => {
-                let helper = if keywords {
-                    helper!(ops::call_with_keywords, Object)
-                } else if self.observed(count as usize + 1).is_some_and(|observed| observed.has(types::function())) {
-                    helper!(crate::interp::call_any, Object)
-                } else {
-                    helper!(ops::call, Object)
+                let callable = self.peek(op.operands() as usize - 1);
+                let class = self.sure_class(callable).or(callable.constant().map(|it| it.ty()));
+                let helper = match (class.is_none_or(interp::may_take_arguments), keywords) {
+                    (true, true) => helper!(interp::call_any::<true>, Object).consuming(Consumes::Array),
+                    (true, false) => helper!(interp::call_any::<false>, Object).consuming(Consumes::Array),
+                    (false, true) => helper!(ops::call_with_keywords, Object),
+                    (false, false) => helper!(ops::call, Object),
                 };
-                self.generic_call(helper, count as usize + 2 + usize::from(keywords), count as usize, "a call")
+                self.generic_call(helper, count as usize, "a call")
             }
-            Bytecode::CallUnpacked
-                if self.class(1).is_some_and(|class| class == types::tuple() || class == types::list()) =>
-            {
-                self.generic_call(helper!(ops::call_unpacked, Object), 4, 0, "a call with `*`")
-            }
-            Bytecode::CallUnpacked if self.class(1).is_some() => self.generic_spread(),
+            Bytecode::Spread => self.generic_spread(),
+            Bytecode::CallUnpacked => self.generic_call(
+                helper!(interp::call_any_unpacked, Object).consuming(Consumes::Array),
+                0,
+                "a call with `*`",
+            ),
             Bytecode::MergeKeywords => self.generic_merge(),
             Bytecode::Raise
                 if self.class(0).is_some_and(|class| class.is_exception())
@@ -100,17 +102,17 @@ impl Builder<'_> {
         self.done(0)
     }
 
-    fn generic_call(&mut self, callee: Callee, entries: usize, immediate: usize, what: &'static str) -> Option<()> {
+    fn generic_call(&mut self, callee: Callee, count: usize, what: &'static str) -> Option<()> {
+        let entries = self.state.top().instruction().op.operands() as usize;
         self.make_frames_true(what)?;
         self.take_top(entries);
         let mut args = self.objects(entries);
-        args.push(self.word(immediate as i64));
+        args.push(self.word(count as i64));
         self.discard(entries);
         let result = self.run_anything(callee.with_array(entries), &args);
         self.give(0, Val::Object(result, Known::ANYTHING))
     }
 
-    /// Makes a tuple of what comes after `*`, and then builds the call again.
     fn generic_spread(&mut self) -> Option<()> {
         self.make_frames_true("`*` in a call")?;
         self.take_top(4);
@@ -120,9 +122,7 @@ impl Builder<'_> {
         let keywords = self.pop();
         self.discard(1);
         self.push(Val::Object(items, Known::of(types::tuple())));
-        self.push(keywords);
-        self.goto(self.current.1);
-        Some(())
+        self.give(0, keywords)
     }
 
     fn generic_merge(&mut self) -> Option<()> {
@@ -341,13 +341,12 @@ impl Builder<'_> {
         }
         if ran_anything {
             self.forget_locals_if(self.start.code.is_exposed.get());
-            let borrowed = std::mem::take(&mut self.state.pending.shown.borrowed);
+            let borrowed = self.hide_frames();
             self.checked(Op::Recheck, &[&[self.common.thread], &borrowed[..]].concat(), Reason::Interrupted);
             let root = &self.state.frames[0];
             if root.slots[..root.locals()].iter().any(|slot| matches!(slot, Slot::Clean(_))) {
                 self.guard_not_exposed(0);
             }
-            self.hide_frames();
         }
         if dropped.iter().any(|(_, leaf)| !leaf) && !ran_anything {
             self.state.snapshot = None;

@@ -143,6 +143,7 @@ impl Builder<'_> {
                 self.done(0)
             }
             Op::Operation(operation) => self.operation(operation),
+            Op::Spread => self.class(1).filter(|class| class.is_list_or_tuple()).and_then(|_| self.done(0)),
             Op::CallUnpacked => self.call_unpacked(),
             Op::MergeKeywords => self.merge_keywords(),
             Op::Reraise(_) | Op::Unsupported(_) => None,

@@ -9,8 +9,6 @@ use super::value::{Known, Val};
 use crate::code::{Code, Link};
 use crate::ir::{Callee, Consumes, IntOp, Memory, Op, Reason, Value};
 
-const ATTRIBUTES: [Memory; 2] = [Memory::ATTRIBUTE_LEAVES, Memory::ATTRIBUTE_OBJECTS];
-
 impl Builder<'_> {
     /// Some of the classes of the top of the stack, if it has been of many and nothing is known of it.
     fn many_classes(&mut self) -> Option<Vec<Type>> {
@@ -57,17 +55,18 @@ impl Builder<'_> {
         let offset = self.ask_members(helper!(Members::field, Word), members);
         let instance = self.object_at(0);
         let address = self.int_op(IntOp::Add, instance, offset);
-        let old = self.load_word(address, 0, ATTRIBUTES[0] | ATTRIBUTES[1]);
+        let old = self.load_word(address, 0, Memory::ATTRIBUTES);
         let is_new = self.equals(old, 0);
         if self.site().taken.get() > 0 {
             self.fork(is_new, false, |builder| {
                 let (value, add) = (builder.object_at(1), helper!(records::add_attribute, Nothing));
-                let add = add.writing(ATTRIBUTES[0] | ATTRIBUTES[1]).consuming(Consumes::Operand(2));
+                let add = add.writing(Memory::ATTRIBUTES).consuming(Consumes::Operand(2));
                 builder.call(add, &[instance, offset, value]);
                 builder.done(2);
             });
         }
-        self.overwrite(Location { address, offset: 0, holder: instance, memory: ATTRIBUTES, nullable: true }, 1);
+        let memory = [Memory::ATTRIBUTE_LEAVES, Memory::ATTRIBUTE_OBJECTS];
+        self.overwrite(Location { address, offset: 0, holder: instance, memory, nullable: true }, 1);
         self.done(2)
     }
 }

@@ -40,8 +40,12 @@ impl Builder<'_> {
             [types::list(), types::dict(), types::set(), types::str()].into_iter().find(|class| class.name() == origin);
         if let Some(owner) = owner.filter(|_| self.site().distrust.get() == 0) {
             let receiver = Val::Object(self.bound_receiver(), Known::ANYTHING);
-            let (receiver, descriptor) =
-                (self.expect(receiver, owner)?, self.constant(owner.builtin_method(definition.name())?, true));
+            // `dict.get` takes no notice of a subclass.
+            let receiver = match receiver {
+                Val::Object(dict, _) if definition.name() == "get" => Val::Object(dict, Known::of(owner)),
+                _ => self.expect(receiver, owner)?,
+            };
+            let descriptor = self.constant(owner.builtin_method(definition.name())?, true);
             self.take_top(self.operands);
             let bound = self.peek(self.operands - 1);
             self.let_go(bound);

@@ -2,7 +2,7 @@
 
 use backedge_runtime::layout::{FUNCTION_CLOSURE, INT_TAG, INTRINSIC_LIST_TO_TUPLE, INTRINSIC_UNARY_POSITIVE};
 use backedge_runtime::numbers::TAG_COUNT_SHIFT;
-use backedge_runtime::{Type, api, arrays, name, operators, ops, plain, sequences, types};
+use backedge_runtime::{Type, api, arrays, name, ops, plain, sequences, types};
 
 use super::Builder;
 use super::quiet::is_value;
@@ -16,8 +16,6 @@ impl Builder<'_> {
         use Operation::*;
         let of_many = match operation {
             LoadAttribute(name) => self.load_member(name),
-            // Lookups in tables take it to stay the same.
-            StoreAttribute(name) if name == operators::hashed_attribute() => return None,
             StoreAttribute(name) => self.store_member(name),
             _ => None,
         };
@@ -372,7 +370,8 @@ impl Builder<'_> {
             return if storing { self.store_in_dict(1, 0, 2, 3) } else { self.load_from_dict(class) };
         }
         let copies_part = class == types::bytearray() && self.is_class(0, types::slice());
-        if !storing && (copies_part || class.is_deque() && self.is_class(0, types::int())) {
+        if !storing && (copies_part || (class.is_deque() || class == types::range()) && self.is_class(0, types::int()))
+        {
             return self.guard_plain(0).and_then(|()| self.attempt_operation(Operation::LoadItem, Known::ANYTHING));
         } else if class == types::bytearray() || arrays::family(class).is_some() {
             return self.array_item(class, storing);

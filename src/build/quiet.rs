@@ -88,7 +88,7 @@ const QUIET: &[Row] = &[
     ("type", "list tuple", NOTHING, &[Items]),
     ("type", "set frozenset", NOTHING, &[Whole]),
     ("type", "datetime.date datetime.timedelta itertools.count slice", NOTHING, &[Leaf]),
-    ("type", "collections.deque", NOTHING, &[Items]),
+    ("type", "collections.deque itertools.pairwise", NOTHING, &[Items]),
     ("type", "itertools.repeat", NOTHING, &[Any, Leaf]),
     ("type", "itertools.combinations itertools.permutations itertools.islice", NOTHING, &[Items, Leaf]),
     ("type", "itertools.product itertools.chain", NOTHING, &[Items]),

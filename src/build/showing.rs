@@ -81,12 +81,12 @@ impl Builder<'_> {
         self.credit(-FRAME_COST * depths.len() as i64);
     }
 
-    /// Ends that, or exits if the program has got hold of one of the frames.
-    pub(super) fn hide_frames(&mut self) {
+    /// Ends that, or exits if one of the frames has to go on. Gives what they borrowed, which must outlive this.
+    pub(super) fn hide_frames(&mut self) -> Vec<Value> {
         if self.state.pending.shown.frames > 0 {
             let args = [self.common.thread, self.word(self.state.pending.shown.frames as i64)];
             self.checked(Op::Call(helper!(shown::hide, Word).writing(Memory::SLOW)), &args, Reason::FrameExposed);
-            self.state.pending.shown = Shown::default();
         }
+        std::mem::take(&mut self.state.pending.shown).borrowed
     }
 }

@@ -39,7 +39,12 @@ impl Builder<'_> {
         } else if let Some(function) = class.python_method(name!(c"__next__")) {
             self.call_method(function, &[iterator], &[], Link::Step, self.sent_values())
         } else if class.is_quiet_iterator() {
-            self.step_quietly(iterator, class)
+            self.step_quietly(iterator, class, Memory::SCRATCH)
+        } else if records::is_pairwise(class) {
+            let pairs = (self.site().distrust.get() == 0).then(|| self.object(iterator))?;
+            let is_quiet = self.call(helper!(records::pairs_quietly, Word), &[pairs]);
+            self.guard_differs(is_quiet, 0, Reason::Value);
+            self.step_quietly(iterator, class, Memory::RECORDS)
         } else {
             self.step_adapter(iterator, class)
         }
@@ -264,12 +269,12 @@ impl Builder<'_> {
         (position, self.key_place(table, position))
     }
 
-    /// Steps an iterator of C that runs no Python code.
-    fn step_quietly(&mut self, iterator: Val, class: Type) -> Option<()> {
+    /// Steps an iterator of C that runs no Python code, and writes only `memory`.
+    fn step_quietly(&mut self, iterator: Val, class: Type, memory: Memory) -> Option<()> {
         let (next, iterator) =
             (class.iternext().filter(|_| !self.often_fails() && self.can_end())?, self.object(iterator));
         let item = self.call(
-            Callee::new("tp_iternext", next as usize, Rep::Object).nullable().writing(Memory::SCRATCH),
+            Callee::new("tp_iternext", next as usize, Rep::Object).nullable().writing(memory | Memory::SCRATCH),
             &[iterator],
         );
         let is_over = self.same(item, self.common.unbound);

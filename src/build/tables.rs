@@ -102,7 +102,14 @@ impl Builder<'_> {
             _ if class == Some(types::str()) => (finder!(find_text), vec![table, self.object(val)]),
             _ => (finder!(find_object), vec![table, self.object(val)]),
         };
-        let look_up = |builder: &mut Self| builder.call(callee.reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
+        // An enum's member is hashed by an attribute, in a method that needs room for its frame.
+        let items = self.fields_of(val, &Kind::Tuple).unwrap_or_else(|| [val].into());
+        let attributes = if items.iter().all(|item| item.is_leaf()) { Memory::NONE } else { Memory::ATTRIBUTES };
+        if class.is_some_and(operators::hashes_as_enum) {
+            self.guard_recursion();
+        }
+        let callee = callee.reading(Memory::TABLE_SHAPE | Memory::SLOW | attributes);
+        let look_up = |builder: &mut Self| builder.call(callee, &args);
         let found = match guess {
             Some((is_there, address)) => self.unless(is_there, address, look_up),
             None => look_up(self),

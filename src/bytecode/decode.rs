@@ -2,7 +2,7 @@
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::layout::{OPCODES, RESUME_PLACE, VERSION};
-use backedge_runtime::{Object, api, name, numbers, ops, records};
+use backedge_runtime::{Object, api, name, numbers, ops, records, types};
 use smallvec::SmallVec;
 
 use super::{Bytecode, Comparison, Handler, Instruction, Op, Operation, Pc, Test, liveness, loops};
@@ -68,14 +68,28 @@ pub fn decode(code: CodeObject, prelude: bool) -> Option<Bytecode> {
     let body = instructions.iter().position(|instruction| instruction.op == Op::Resume)? as Pc + 1;
     let loops = loops::find(&mut instructions);
     liveness::find(&mut instructions);
-    let parameters = (code.positional() + code.keyword_only()) as u32;
-    let rebound = instructions.iter().fold(0, |bits, instruction| match instruction.op {
-        Op::Store(local) | Op::Delete(local) | Op::StoreCell(local) if local < parameters => {
-            bits | liveness::bit(local)
-        }
-        _ => bits,
-    });
+    let rebound = rebound(code, &instructions);
     Some(Bytecode { instructions, loops, body, rebound, at_unit })
+}
+
+/// The parameters that may be assigned or deleted, as bits. One with a star stands for any argument.
+fn rebound(code: CodeObject, instructions: &[Instruction]) -> u64 {
+    let (named, all) = ((code.positional() + code.keyword_only()) as u32, code.parameters() as u32);
+    instructions.iter().fold(0, |bits, instruction| {
+        let local = match instruction.op {
+            Op::Store(local) | Op::Delete(local) | Op::StoreCell(local) if local < all => local,
+            Op::MakeCell(local) if local < all && changes_cells(code) => local,
+            _ => return bits,
+        };
+        bits | if local < named { liveness::bit(local) } else { u64::MAX }
+    })
+}
+
+/// Whether this code, or any inside it, assigns or deletes a variable of a closure.
+fn changes_cells(code: CodeObject) -> bool {
+    let is_change = |unit: &[u8]| ["STORE_DEREF", "DELETE_DEREF"].contains(&OPCODES[usize::from(unit[0])].0);
+    api::quietly(code.bytecode()).is_none_or(|raw| raw.bytes().chunks(2).any(is_change))
+        || code.constants().iter().any(|&inner| inner.ty() == types::code() && changes_cells(CodeObject(inner)))
 }
 
 /// The entries of an exception table: start, size, target, and depth with one flag bit.
@@ -176,7 +190,7 @@ fn translate(code: CodeObject, opcode: &'static str, argument: u32, next: u32) -
             "PUSH_EXC_INFO" => return Some([Op::Operation(Operation::BeginHandling), Op::Swap(1)].into()),
             "CALL" | "CALL_KW" => Op::Call { count: argument, keywords: opcode == "CALL_KW" },
             "DICT_MERGE" if argument == 1 => Op::MergeKeywords,
-            "CALL_FUNCTION_EX" => Op::CallUnpacked,
+            "CALL_FUNCTION_EX" => return Some([Op::Spread, Op::CallUnpacked].into()),
             "LOAD_ATTR" if flag => Op::LoadMethod(name(1)?),
             "LOAD_SPECIAL" if argument < 2 => {
                 Op::LoadSpecial(if flag { name!(c"__exit__") } else { name!(c"__enter__") })

@@ -75,6 +75,8 @@ pub enum Op {
         count: u32,
         keywords: bool,
     },
+    /// The stack holds a callable, null, an iterable, and a dict or null. Makes a tuple of the iterable, unless it is that or a list.
+    Spread,
     CallUnpacked,
     /// Merges the mapping on top into the dict of keywords under it.
     MergeKeywords,
@@ -116,7 +118,7 @@ impl Op {
             Op::Send(_) => ITERATOR_SLOTS + 1,
             Op::Next | Op::Raise | Op::LoadMethod(_) | Op::LoadSpecial(_) | Op::Unpack { .. } => 1,
             Op::LoadSuperMethod { .. } => 3,
-            Op::CallUnpacked => 4,
+            Op::Spread | Op::CallUnpacked => 4,
             Op::Call { count, keywords } => count + 2 + u32::from(keywords),
             Op::Operation(operation) => operation.signature().operands,
             _ => 0,

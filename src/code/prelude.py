@@ -290,6 +290,30 @@ def sum_items(items: Any, total: Any) -> Any:
     return total
 
 
+def multiply_items(items: Any) -> Any:
+    total = 1
+    for item in items:
+        total = total * item
+        del item
+    return total
+
+
+def reduce_items(iterable: Any, function: Any, initial: Any) -> Any:
+    items, total, left, right = iterable.iterator, initial, None, None
+    for item in items.as_is:
+        if total is missing:
+            total = item
+        else:
+            left = total
+            right = item
+            total = function(left, right)
+        del item
+    del right, left, items, initial, iterable
+    if total is missing:
+        raise TypeError("reduce() of empty iterable with no initial value")
+    return total
+
+
 def extreme(items: Any, default: Any, key: Any, greatest: bool) -> Any:
     items = items.iterator
     for best in items.as_is:
@@ -331,12 +355,26 @@ def collect(items: Any, finish: Any, receiver: Any) -> Any:
     return finish(result) if receiver is None else finish(receiver, result)
 
 
-def set_items(items: Any) -> Any:
-    result = set()
+def extend_list(items: Any, target: Any) -> None:
+    for item in items:
+        target.append(item)
+        del item
+
+
+def set_items(items: Any, target: Any) -> Any:
+    result = set() if target is None else target
     for item in items:
         result.add(item)
         del item
-    return result
+    return result if target is None else None
+
+
+def byte_items(items: Any, finish: Any) -> Any:
+    result = bytearray()
+    for item in items:
+        result.append(item if type(item) is int and 0 <= item < 256 else finish([item])[0])
+        del item
+    return result if finish is bytearray else bytes(result)
 
 
 def dict_items(items: Any) -> Any:

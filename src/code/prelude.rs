@@ -46,6 +46,7 @@ routines! {
     ISLICE = "islice_next", clears [records::ISLICE_SOURCE], false, true;
     CHAIN = "chain_next"; COUNT = "count_next"; REVERSED = "reversed_next";
     CACHED = "cached_call"; UNPACK = "unpack"; DICT = "dict_items"; SORTED = "sorted_items";
+    EXTEND = "extend_list"; BYTES = "byte_items"; PRODUCT = "multiply_items"; REDUCE = "reduce_items";
     NEXT = "next_item"; NEXT_OR_DEFAULT = "next_or_default";
     SUM = "sum_items"; EXTREME = "extreme"; ANY = "any_item"; ALL = "all_items"; COLLECT = "collect"; SET = "set_items";
 }
@@ -73,6 +74,9 @@ pub(super) fn global(name: Object) -> Option<Object> {
         "builtin_sum" => code::builtin(c"sum")?,
         "builtin_next" => code::builtin(c"next")?,
         "str" => types::str().0,
+        "bytes" => types::bytes().0,
+        "bytearray" => types::bytearray().0,
+        "TypeError" => api::PyExc_TypeError,
         "len" => code::builtin(c"len")?,
         name @ ("sort_by" | "recall") => private::function(name)?,
         "StopIteration" => api::PyExc_StopIteration,
@@ -144,6 +148,19 @@ fn is_lazy(class: Type) -> bool {
         || class.python_method(name!(c"__next__")).is_some()
 }
 
+/// The classes whose calls have a replacement, each with the name of the one that it is like.
+fn consuming_classes() -> [(Type, &'static str); 6] {
+    let (list, tuple, bytes, bytearray) = (types::list(), types::tuple(), types::bytes(), types::bytearray());
+    [
+        (list, "list"),
+        (tuple, "list"),
+        (types::dict(), "dict"),
+        (types::set(), "set"),
+        (bytes, "bytes"),
+        (bytearray, "bytes"),
+    ]
+}
+
 /// An argument of a routine.
 #[derive(Clone, Copy)]
 pub enum Argument {
@@ -170,12 +187,13 @@ impl Replacement {
             keywords.iter().position(|&keyword| keyword == name).map(|index| Given(count - keywords.len() + index))
         };
         let (origin, name): (&str, &str) = match &callable.detail {
-            Detail::Builtin(definition, origin) if callable.class.is(types::builtin()) == (&**origin == "builtins") => {
+            // A method that is already bound has no receiver among the arguments.
+            Detail::Builtin(definition, origin)
+                if callable.class.is(types::builtin()) != ["str", "list", "set"].contains(&&**origin) =>
+            {
                 (origin, definition.name())
             }
-            Detail::Class(class) if class.is(types::list()) || class.is(types::tuple()) => ("builtins", "list"),
-            Detail::Class(class) if class.is(types::dict()) => ("builtins", "dict"),
-            Detail::Class(class) if class.is(types::set()) => ("builtins", "set"),
+            Detail::Class(class) => ("builtins", consuming_classes().into_iter().find(|known| class.is(known.0))?.1),
             _ => return None,
         };
         let (routine, arguments): (_, SmallVec<_, 4>) = match (origin, name, count - keywords.len(), keywords.len()) {
@@ -187,7 +205,13 @@ impl Replacement {
             ("builtins", "dict", 1, 0) => (&DICT, [Given(0)].into()),
             ("builtins", "any", 1, 0) => (&ANY, [Given(0)].into()),
             ("builtins", "all", 1, 0) => (&ALL, [Given(0)].into()),
-            ("builtins", "set", 1, 0) => (&SET, [Given(0)].into()),
+            ("builtins", "set", 1, 0) => (&SET, [Given(0), none].into()),
+            ("set", "update", 2, 0) => (&SET, [Given(1), Given(0)].into()),
+            ("list", "extend", 2, 0) => (&EXTEND, [Given(1), Given(0)].into()),
+            ("builtins", "bytes", 1, 0) => (&BYTES, [Given(0), Callable].into()),
+            ("math", "prod", 1, 0) => (&PRODUCT, [Given(0)].into()),
+            ("_functools", "reduce", 2, 0) => (&REDUCE, [Given(1), Given(0), Fixed(namespace()?.1)].into()),
+            ("_functools", "reduce", 3, 0) => (&REDUCE, [Given(1), Given(0), Given(2)].into()),
             ("builtins", "sorted" | "list", 1, 0) => (&COLLECT, [Given(0), Callable, none].into()),
             ("builtins", "sorted", 1, named) => {
                 let (key, reverse) = (keyword(name!(c"key")), keyword(name!(c"reverse")));
@@ -224,6 +248,11 @@ impl Replacement {
             is_lazy(iterable)
                 || records::is_builtin_iterator(iterable) && iterable.iterates_itself()
                 || records::itertool(iterable).is_some()
+        } else if is(&REDUCE) {
+            is_container || is_lazy(iterable) && iterable.is_permanent()
+        } else if is(&EXTEND) || is(&BYTES) || is(&SET) && given(1).is_some() {
+            let target = if is(&SET) { types::set() } else { types::list() };
+            is_lazy(iterable) && iterable.is_permanent() && given(1).is_none_or(|class| class == Some(target))
         } else if is(&DICT) {
             gives_pairs()
         } else if is(&SUM) {
@@ -241,20 +270,18 @@ impl Replacement {
             let is_misused = is(&COLLECT) && given(2).is_some_and(|receiver| receiver != Some(types::str()));
             let is_adapter = is(&COLLECT) && [types::zip(), types::enumerate()].contains(&iterable);
             !is_misused && (is_adapter || is_lazy(iterable) && !asks_length && !is_table)
-                || is(&EXTREME) && is_container && given(2).is_some()
+                || is(&EXTREME) && (is_container || iterable.is_subtype(types::dict())) && given(2).is_some()
         }
     }
 
     /// Whether `callable` could have a replacement at all. This is quick.
     #[inline]
     pub fn may_exist(callable: Object) -> bool {
+        const NAMES: [&str; 12] =
+            ["next", "sum", "any", "all", "sorted", "join", "min", "max", "extend", "update", "prod", "reduce"];
         match Definition::of(callable) {
-            Some(definition) => {
-                matches!(definition.name(), "next" | "sum" | "any" | "all" | "sorted" | "join" | "min" | "max")
-            }
-            None => {
-                [types::list(), types::tuple(), types::set(), types::dict()].iter().any(|class| class.0 == callable)
-            }
+            Some(definition) => NAMES.contains(&definition.name()),
+            None => consuming_classes().iter().any(|(class, _)| class.0 == callable),
         }
     }
 }

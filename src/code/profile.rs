@@ -368,6 +368,10 @@ impl Site {
         }
     }
 
+    pub fn has_routines(&self) -> bool {
+        !self.routines.borrow().is_empty()
+    }
+
     pub fn has_native_routine(&self) -> bool {
         self.routines.borrow().iter().any(|code| code.has_native_loop.get())
     }

@@ -5,18 +5,18 @@ use std::rc::Rc;
 use backedge_runtime::frame::Slot;
 use backedge_runtime::layout::{DICT_USED, GENERATOR_DELEGATING, GENERATOR_SUSPENDED, METHOD_FUNCTION, METHOD_SELF};
 use backedge_runtime::{
-    Args, Frame, Generator, Object, Owned, Raises, Thread, Type, api, code, dict, name, numbers, ops, records,
-    sequences, sums, types,
+    Args, Frame, Generator, Object, Owned, Raises, Thread, Type, api, code, dict, monitoring, name, numbers, ops,
+    records, sequences, sums, types,
 };
 use smallvec::SmallVec;
 
-use super::{Activation, Flow, Operands, Outcome, set_up};
+use super::{Activation, Flow, Operands, Outcome, call_any, call_any_unpacked, may_take_arguments, set_up};
 use crate::bytecode::{ITERATOR_SLOTS, Op, Operation, Pc};
 use crate::code::prelude::{Argument, Replacement, Routine};
 use crate::code::{Code, Link, Seen, Site, Special, remaining_methods};
-use crate::tiering::Region;
+use crate::tiering::{Region, may_run};
 
-type Arguments = SmallVec<Object, 8>;
+pub(super) type Arguments = SmallVec<Object, 8>;
 
 /// What a callee gave back.
 pub enum Finished {
@@ -164,6 +164,9 @@ impl Activation<'_> {
             Frame::add_traceback();
         }
         self.frame.truncate(self.code.object.locals());
+        if !self.code.is_hidden() && !may_run(self.thread) {
+            monitoring::report_unwinding(self.frame);
+        }
         self.unlink();
         self.frame.discard(self.thread);
         finished
@@ -186,6 +189,7 @@ impl Activation<'_> {
                     api::truth(api::PyObject_IsTrue(*ops::check_length(*result)?))?
                 }
                 (Link::Length, _) => ops::check_length(*result)?,
+                (Link::Call, Op::Call { .. }) if self.code.site(pc).has_routines() => return self.end_call(pc, result),
                 (Link::Truth, _) => ops::check_truth(result)?,
                 (Link::Again, _) => {
                     self.frame.push(result);
@@ -242,7 +246,7 @@ impl Activation<'_> {
 
     /// The code of `function`, if backedge is to run this call of it.
     pub(super) fn callee(self, function: Object) -> Option<Rc<Code>> {
-        (function.ty() == types::function() && self.has_room())
+        (function.ty() == types::function() && self.has_room() && may_run(self.thread))
             .then(|| Code::of_function(function))?
             .filter(|code| Region::wants_calls(code))
     }
@@ -296,25 +300,45 @@ impl Activation<'_> {
         {
             return Some(self.deliver(pc, Link::Call, finished));
         }
-        let helper = if has_keywords { ops::call_with_keywords } else { ops::call };
         let is_sum = || {
             code::Definition::of(callable).is_some_and(|it| it.name() == "sum")
                 && code::builtin(c"sum") == Some(callable)
         };
+        if may_take_arguments(callable.ty()) {
+            return self.hand_over(
+                pc,
+                if has_keywords { call_any::<true> } else { call_any::<false> },
+                &operands,
+                count,
+            );
+        }
+        let helper = if has_keywords { ops::call_with_keywords } else { ops::call };
         let sum = (arguments.len() == 1 && !has_keywords && is_sum()).then(|| sums::of(arguments[0])).flatten();
         let result = sum.unwrap_or_else(|| helper(Args::of(&operands), count as usize));
         pop();
-        let flow = self.push_result(pc, result?);
-        self.thread.handle_pending().map(|()| flow)
+        self.end_call(pc, result?)
+    }
+
+    /// Calls through a helper that takes over the operands, which are on the stack.
+    fn hand_over(self, pc: Pc, helper: ops::Helper, operands: &Operands, count: u32) -> Option<Flow> {
+        operands.iter().for_each(|_| _ = self.frame.pop().into_owned().map(Owned::leak));
+        self.end_call(pc, helper(Args::of(operands), count as usize)?)
+    }
+
+    /// CPython answers signals after it has called a builtin, which itself does not after its own calls.
+    fn end_call(self, pc: Pc, result: Owned) -> Option<Flow> {
+        let flow = self.push_result(pc, result);
+        if self.code.is_hidden() { Some(flow) } else { self.thread.handle_pending().map(|()| flow) }
     }
 
     /// Runs the call at `pc`, if its callable leads to a function of Python that backedge is to run.
     fn call_python(self, pc: Pc, given: &[Object], keywords: Option<Object>) -> Option<Flow> {
-        let entries = self.code.bytecode[pc].op.operands();
+        let (entries, is_unpacked) =
+            (self.code.bytecode[pc].op.operands(), self.code.bytecode[pc].op == Op::CallUnpacked);
         let (callable, pop) = (self.peek(entries - 1), || self.discard(entries));
         if let Some(routine) = Routine::calling(callable.ty()) {
             let is_usual = records::CACHE_SETTINGS.iter().all(|&(field, value)| field.bits(callable) == value);
-            (is_usual && keywords.is_none() && self.has_room()).then_some(())?;
+            (is_usual && keywords.is_none() && !is_unpacked && self.has_room()).then_some(())?;
             let code = self.code.site(pc).routine(routine, self.code, pc)?;
             let arguments: Arguments = [&callable].into_iter().chain(given).copied().collect();
             return Some(self.deliver(pc, Link::Call, self.invoke(routine.function()?, &code, &arguments, None, pop)));
@@ -334,7 +358,8 @@ impl Activation<'_> {
         let arguments: Arguments = instance.as_deref().copied().or(first).iter().chain(given).copied().collect();
         let (leaves, named) =
             (arguments.iter().map(|argument| argument.ty().is_leaf()), keywords.map_or(0, Object::size));
-        (!(first == Some(callable) && link == Link::Call && code.bytecode.may_drop(leaves, named))).then_some(())?;
+        let may_be_held = is_unpacked || first == Some(callable) && link == Link::Call;
+        (!(may_be_held && code.bytecode.may_drop(leaves, named))).then_some(())?;
         let finished = self.invoke(function, &code, &arguments, keywords, || {
             (!link.keeps_operands()).then(pop);
             instance.into_iter().for_each(|instance| self.frame.push(instance));
@@ -362,29 +387,12 @@ impl Activation<'_> {
     pub(super) fn call_unpacked(self, pc: Pc) -> Option<Flow> {
         /// Longer sequences are passed on as they are.
         const MAX_SPREAD: usize = 12;
-        let operands = self.operands(pc, 4);
-        if ![types::tuple(), types::list()].contains(&self.peek(1).ty()) {
-            let items = ops::spread(Args::of(&operands), 0)?;
-            self.frame.replace(self.frame.height() - 2, items.into());
-            return self.call_unpacked(pc);
-        }
-        let items = sequences::items(self.peek(1));
-        self.code.site(pc).length.set((items.len() <= MAX_SPREAD).then_some(items.len() as u8));
-        let keywords = operands[3].filter(|keywords| keywords.read::<usize>(DICT_USED) > 0);
-        if items.len() <= MAX_SPREAD && keywords.is_none_or(dict::has_only_text_keys) {
-            let (mut given, mut names) = (Arguments::from(items), None);
-            if let Some(keywords) = keywords {
-                names = Some(Owned::tuple(api::PyDict_Keys(keywords)?.list_items())?);
-                given.extend(api::PyDict_Values(keywords)?.list_items());
-            }
-            if let Some(flow) = self.call_python(pc, &given, names.as_deref().copied()) {
-                return Some(flow);
-            }
-        }
-        let result = ops::call_unpacked(Args::of(&operands), 0);
-        self.discard(4);
-        let flow = self.push_result(pc, result?);
-        self.thread.handle_pending().map(|()| flow)
+        let (operands, length) = (self.operands(pc, 4), self.peek(1).size());
+        self.code.site(pc).length.set((length <= MAX_SPREAD).then_some(length as u8));
+        let spread = (length <= MAX_SPREAD).then(|| spread(self.peek(1), operands[3])).flatten();
+        spread
+            .and_then(|(given, names)| self.call_python(pc, &given, names.as_deref().copied()))
+            .or_else(|| self.hand_over(pc, call_any_unpacked, &operands, 0))
     }
 
     pub(super) fn unpack(self, pc: Pc, before: u32, after: Option<u32>) -> Option<Flow> {
@@ -469,6 +477,17 @@ impl Activation<'_> {
         self.frame.push(Slot::from(receiver));
         Some(flow)
     }
+}
+
+/// The arguments in a tuple or list and in a dict, and the names of the last ones, if those are plain.
+pub(super) fn spread(items: Object, keywords: Option<Object>) -> Option<(Arguments, Option<Owned>)> {
+    let (mut given, mut names) = (Arguments::from(sequences::items(items)), None);
+    if let Some(keywords) = keywords.filter(|keywords| keywords.read::<usize>(DICT_USED) > 0) {
+        let keys = dict::has_only_text_keys(keywords).then(|| api::quietly(api::PyDict_Keys(keywords)))??;
+        names = Some(api::quietly(Owned::tuple(keys.list_items()))?);
+        given.extend(api::quietly(api::PyDict_Values(keywords))?.list_items());
+    }
+    Some((given, names))
 }
 
 fn finish_operator(operation: Operation, left: Object, right: Object, mut result: Owned) -> Raises {

@@ -21,7 +21,7 @@ use crate::bytecode::{Loop, Op, Operation, Pc, Test};
 use crate::code::{Code, Site, Special};
 use crate::tiering::{self, Region};
 pub use calls::Finished;
-pub use native::{call_any, call_bound, step_generator};
+pub use native::{call_any, call_any_unpacked, call_bound, may_take_arguments, step_generator};
 
 type Operands = SmallVec<Option<Object>, 8>;
 
@@ -276,6 +276,12 @@ impl Activation<'_> {
                 return Some(self.unwind(pc, true));
             }
             Op::Call { count, keywords } => return self.call(pc, count, keywords),
+            Op::Spread => {
+                let operands = self.operands(pc, 4);
+                if !self.peek(1).ty().is_list_or_tuple() {
+                    frame.replace(frame.height() - 2, ops::spread(Args::of(&operands), 0)?.into());
+                }
+            }
             Op::CallUnpacked => return self.call_unpacked(pc),
             Op::LoadMethod(_) | Op::LoadSpecial(_) | Op::LoadSuperMethod { .. } => return self.load_method(pc, op),
             Op::Unpack { before, after } => return self.unpack(pc, before, after),

@@ -1,13 +1,14 @@
 //! Calls of Python functions, and steps of generators, that native code has not inlined.
 
 use backedge_runtime::code::{self, CodeObject};
-use backedge_runtime::{Args, Frame, Generator, Object, Owned, Raises, Thread, ops, types};
+use backedge_runtime::layout::{METHOD_FUNCTION, METHOD_SELF};
+use backedge_runtime::{Args, Frame, Generator, Object, Owned, Raises, Thread, Type, hooks, ops, types};
 
-use super::calls::{has_room, resume};
+use super::calls::{Arguments, has_room, resume, spread};
 use super::{Activation, Finished, Flow};
 use crate::bytecode::ITERATOR_SLOTS;
 use crate::code::Link;
-use crate::tiering::{Ending, Region, Unit, unit_for};
+use crate::tiering::{Ending, Region, Unit, may_run, unit_for};
 
 /// Calls the function `operands[0]`, whose first `count` locals follow it. Takes over all those references.
 pub extern "C" fn call_bound(operands: Args, count: usize, thread: Thread) -> Raises {
@@ -30,25 +31,59 @@ fn start(thread: Thread, frame: Frame) -> Raises {
     Some(value)
 }
 
-/// As `ops::call`, but a function whose parameters the arguments just fill runs in the best tier that it has.
-pub extern "C" fn call_any(operands: Args, count: usize) -> Raises {
-    let (function, bound, thread) = (operands.at(0), usize::from(operands.optional(1).is_some()), Thread::current());
-    let arguments = operands.skip(2 - bound).take(count + bound);
-    let fits = |code: CodeObject| {
-        [code.positional(), code.parameters()] == [arguments.len(); 2] && code.is_function() && !code.is_async()
+/// As `ops::call`, but takes over the operands. A function of Python runs in the best tier that it has.
+pub extern "C" fn call_any<const KEYWORDS: bool>(operands: Args, count: usize) -> Raises {
+    let (callable, entries) = (operands.at(0), count + 2 + usize::from(KEYWORDS));
+    let (function, receiver) = match operands.optional(1) {
+        None if callable.ty() == types::method() => (callable.read(METHOD_FUNCTION), callable.read(METHOD_SELF)),
+        receiver => (callable, receiver),
     };
-    if function.ty() != types::function()
-        || !(fits(CodeObject::of_function(function)) && code::is_called_normally(function) && has_room(thread))
-    {
-        return ops::call(operands, count);
+    if !takes_its_arguments(function) {
+        let result = if KEYWORDS { ops::call_with_keywords(operands, count) } else { ops::call(operands, count) };
+        return releasing(operands, entries, result);
     }
-    arguments.iter().for_each(|argument| _ = argument.own().leak());
-    start(thread, Frame::push_bound(thread, function.own(), arguments)?)
+    let arguments: Arguments = receiver.iter().chain(operands.skip(2).take(count)).copied().collect();
+    let thread = Thread::current();
+    let frame = Frame::push_call(thread, function, &arguments, KEYWORDS.then(|| operands.at(count + 2)));
+    start(thread, releasing(operands, entries, frame)?)
+}
+
+/// The same for `ops::call_unpacked`.
+pub extern "C" fn call_any_unpacked(operands: Args, _: usize) -> Raises {
+    let spread = takes_its_arguments(operands.at(0)).then(|| spread(operands.at(2), operands.optional(3))).flatten();
+    let Some((arguments, names)) = spread else { return releasing(operands, 4, ops::call_unpacked(operands, 0)) };
+    let thread = Thread::current();
+    let frame = Frame::push_call(thread, operands.at(0), &arguments, names.as_deref().copied());
+    start(thread, releasing(operands, 4, frame)?)
+}
+
+/// Whether a callable of this class needs `call_any`.
+pub fn may_take_arguments(class: Type) -> bool {
+    class == types::function() || class == types::method()
+}
+
+/// Whether CPython moves the arguments into this function's frame, and does not hold them while it runs.
+#[inline(always)]
+fn takes_its_arguments(function: Object) -> bool {
+    function.ty() == types::function()
+        && CodeObject::of_function(function).is_function()
+        && code::is_called_normally(function)
+        && !hooks::has_other_evaluator()
+}
+
+/// Lets go of operands, the last first.
+#[inline(always)]
+fn releasing<T>(operands: Args, count: usize, result: T) -> T {
+    (0..count).rev().for_each(|index| drop(operands.optional(index).map(Object::adopt)));
+    result
 }
 
 #[inline(never)]
 fn start_slowly(thread: Thread, frame: Frame) -> Raises {
-    match Region::called_code(frame).filter(|_| has_room(thread)) {
+    match (has_room(thread) && may_run(thread) && !frame.code().is_async())
+        .then(|| Region::called_code(frame))
+        .flatten()
+    {
         Some(code) => Activation { thread, frame, code: &code }.start().value(),
         None => frame.finish_in_cpython(thread),
     }

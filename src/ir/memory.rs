@@ -34,6 +34,7 @@ bitflags::bitflags! {
         const FRAME = 0xffff << 48;
 
         const LISTS = Self::LIST_SHAPE.bits() | Self::LIST_LEAVES.bits() | Self::LIST_OBJECTS.bits();
+        const ATTRIBUTES = Self::ATTRIBUTE_LEAVES.bits() | Self::ATTRIBUTE_OBJECTS.bits();
         const TABLES = Self::TABLE_SHAPE.bits() | Self::DICT_LEAVES.bits() | Self::DICT_OBJECTS.bits();
     }
 }

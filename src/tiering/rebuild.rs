@@ -99,7 +99,11 @@ fn make_frame(image: &FrameImage, objects: &Objects, root: Activation, is_first:
     let home = if is_first { Home::Root } else { image.home };
     let frame = match home {
         Home::Root => root.frame,
-        Home::Function(function) => Frame::push_bound(root.thread, object(function), &[]).expect("memory for a frame"),
+        Home::Function(function) => {
+            let function = object(function);
+            let push = || Frame::push_bound(root.thread, function.own(), &[]);
+            image.code.object.standing_in(*function, push).expect("memory for a frame")
+        }
         Home::Generator(generator) => Generator(*object(generator)).frame(),
     };
     for &(index, item) in &image.locals {
@@ -129,7 +133,7 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
     // An instruction that is to be run again raises again.
     let exception =
         thread.has_raised().then(|| api::PyErr_GetRaisedException()).flatten().filter(|_| exit.state.raising);
-    let mut exposures = shown::withdraw(thread, exit.state.shown);
+    let mut legacies = shown::withdraw(thread, exit.state.shown);
     let objects: SmallVec<Objects, 1> = chain.iter().map(|taken| taken.make_objects()).collect();
     let owned: SmallVec<Owned, 8> = chain.iter().rev().flat_map(|taken| taken.owned()).collect();
 
@@ -143,9 +147,9 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
             let frame = make_frame(image, objects, root, frames.is_empty());
             if depth > 0
                 && !image.code.is_hidden()
-                && let Some(Some(exposure)) = exposures.pop()
+                && let Some(legacy) = legacies.pop()
             {
-                exposure.pass_to(frame);
+                legacy.pass_to(frame);
             }
             frames.push((frame, image, if depth == skipped { link } else { image.link }));
         }
@@ -191,7 +195,10 @@ fn go_on(innermost: Activation, exit: &Exit, owned: SmallVec<Owned, 8>, exceptio
     drop(owned);
     let answers_signals = |pc: &u32| {
         exit.reason == Reason::Interrupted
-            && matches!(innermost.code.bytecode[*pc].op, Op::Call { .. } | Op::BackEdge(_))
+            && match innermost.code.bytecode[*pc].op {
+                Op::Call { .. } => !innermost.code.is_hidden(),
+                op => matches!(op, Op::BackEdge(_)),
+            }
     };
     match last.filter(answers_signals) {
         Some(last) if innermost.thread.handle_pending().is_none() => Flow::Raising(last),

@@ -61,8 +61,8 @@ def finish(namespace):
     namespace.update(dict.fromkeys(names))
     show(log)
     log.clear()
-    print("kept", list(map(sys.getrefcount, (KEPT, KEPT_INT, KEPT_FLOAT, KEPT_STR))))
     gc.collect()
+    print("kept", list(map(sys.getrefcount, (KEPT, KEPT_INT, KEPT_FLOAT, KEPT_STR))))
     classes = list(filter(type.__instancecheck__.__get__(type), namespace.values()))
     print("classes", list(map(sys.getrefcount, classes)))
 
