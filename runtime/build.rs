@@ -7,7 +7,7 @@ fn main() {
     println!("cargo::rerun-if-changed=layout.c");
     pyo3_build_config::use_pyo3_cfgs();
     let include = pyo3_build_config::get()
-        .run_python_script("import sysconfig; print(sysconfig.get_config_var('INCLUDEPY'))")
+        .run_python_script("import sysconfig; print(sysconfig.get_path('include'))")
         .expect("backedge needs a CPython executable to find its headers");
     let include = PathBuf::from(include.trim());
     let out = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));

@@ -167,8 +167,9 @@ pub(crate) fn free_list(list: Object) {
 #[inline(always)]
 pub(crate) fn blank_list(len: usize) -> Raises {
     let Some(list) = LISTS.get(len).and_then(Pool::take) else { return api::PyList_New(len) };
-    list.write(OBJECT_SIZE, len);
+    // A debug build of CPython looks at the items of what is tracked.
     api::PyObject_GC_Track(list);
+    list.write(OBJECT_SIZE, len);
     Some(list.adopt())
 }
 

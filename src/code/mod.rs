@@ -16,7 +16,7 @@ use backedge_runtime::layout::{FUNCTION_BUILTINS, FUNCTION_GLOBALS};
 use backedge_runtime::{Frame, Object};
 
 use crate::bytecode::{self, Bytecode, Op, Operation, Pc};
-use crate::tiering::Heat;
+use crate::tiering::{Heat, Terms};
 pub use dependents::{Dependents, Validity};
 pub use linkage::{Linkage, Passed};
 pub use namespace::Namespace;
@@ -52,11 +52,11 @@ impl Record {
     }
 
     #[inline]
-    pub fn heat(&self, unit: u32) -> Rc<Heat> {
+    pub fn heat(&self, unit: u32, globals: Object) -> Rc<Heat> {
         let mut heats = self.heats.borrow_mut();
         let index = heats.partition_point(|&(known, _)| known < unit);
         if heats.get(index).is_none_or(|&(known, _)| known != unit) {
-            heats.insert(index, (unit, Rc::default()));
+            heats.insert(index, (unit, Heat::new(Terms::of(globals))));
         }
         heats[index].1.clone()
     }
@@ -120,8 +120,8 @@ impl Drop for Record {
 }
 
 /// Each copy of a routine of the prelude counts its own runs.
-fn heat(object: CodeObject, is_hidden: bool, unit: u32) -> Rc<Heat> {
-    (!is_hidden).then(|| RECORDS.get(object)).flatten().map(|record| record.heat(unit)).unwrap_or_default()
+fn heat(object: CodeObject, is_hidden: bool, unit: u32, globals: Object) -> Rc<Heat> {
+    (!is_hidden).then(|| RECORDS.get(object)).flatten().map(|record| record.heat(unit, globals)).unwrap_or_default()
 }
 
 /// A decoded code object. It keeps no Python object alive.
@@ -186,6 +186,7 @@ impl Code {
             object,
             sites: bytecode.instructions.iter().map(|_| Site::default()).collect(),
             bytecode,
+            calls: heat(object, routine.is_some(), 0, globals.dict),
             globals,
             builtins,
             names_are_global,
@@ -193,7 +194,6 @@ impl Code {
             caller: OnceCell::new(),
             is_watched: Cell::new(false),
             is_exposed: Cell::new(false),
-            calls: heat(object, routine.is_some(), 0),
             resumptions: Cell::new(0),
             nesting: Cell::new((0, 0)),
             has_native_entry: Cell::new(false),
@@ -232,7 +232,8 @@ impl Code {
     }
 
     pub fn loop_heat(&self, header: Pc) -> Rc<Heat> {
-        heat(self.object, self.is_hidden(), self.bytecode[header].entry.unwrap_or(self.bytecode[header].unit))
+        let unit = self.bytecode[header].entry.unwrap_or(self.bytecode[header].unit);
+        heat(self.object, self.is_hidden(), unit, self.globals.dict)
     }
 
     /// An instruction of the program's own that this one belongs to.

@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 
-use backedge_runtime::Global;
+use backedge_runtime::{Global, Object, dict, name, types};
 
 use super::ledger::{MILLISECOND, Nanoseconds, TOTALS, running_time};
 use super::naps;
@@ -23,7 +23,7 @@ const PERCENT_OF_SAVED: u64 = 80;
 const LOAN: Nanoseconds = 150 * MILLISECOND;
 const FIRST_LOAN: Nanoseconds = 45 * MILLISECOND;
 const LEVERAGE: u64 = 3;
-/// A program that has run more functions than this spreads its time thinly, and must be more thrifty.
+/// A program that has run more functions than this spreads its time thinly, and is thrifty with its libraries.
 const SMALL_PROGRAM: u64 = 600;
 const MAX_THRIFT: f32 = 8.0;
 /// CPython runs an instruction this many times in the time that it takes to profile and compile it.
@@ -37,26 +37,64 @@ const MAX_DOUBLINGS: u64 = 6;
 static FUNCTIONS: Global<Cell<u64>> = Global::new(Cell::new(0));
 static FORGIVEN: Global<Cell<Nanoseconds>> = Global::new(Cell::new(0));
 static INVESTED: Global<Cell<Nanoseconds>> = Global::new(Cell::new(0));
-static NEEDED: Global<Cell<u64>> = Global::new(Cell::new(0));
+static NEEDED: Global<[Cell<u64>; 2]> = Global::new([const { Cell::new(0) }; 2]);
 
-/// How often a region must have run before it is taken over.
-#[inline(always)]
-pub fn runs_needed() -> u64 {
-    NEEDED.get()
+/// The terms on which some code may draw on the budget. A script is no larger for the libraries that it imports.
+#[derive(Clone, Copy, Default)]
+pub enum Terms {
+    #[default]
+    Script,
+    Library,
 }
 
-pub fn is_spent() -> bool {
-    NEEDED.get() > 0
+impl Terms {
+    pub fn of(globals: Object) -> Self {
+        let is_main =
+            globals.ty() == types::dict() && dict::get(globals, name!(c"__name__")) == Some(name!(c"__main__"));
+        if is_main { Self::Script } else { Self::Library }
+    }
+
+    /// How often a region must have run before it is taken over.
+    #[inline(always)]
+    pub fn runs_needed(self) -> u64 {
+        NEEDED[self as usize].get()
+    }
+
+    pub fn is_spent(self) -> bool {
+        self.runs_needed() > 0
+    }
+
+    /// How many times less than in a small program is lent, and how many times more a region must do first.
+    pub fn thrift(self) -> f32 {
+        match self {
+            Self::Script => 1.0,
+            Self::Library => (FUNCTIONS.get() as f32 / SMALL_PROGRAM as f32).powi(2).clamp(1.0, MAX_THRIFT),
+        }
+    }
+
+    /// What is left of an allowance for looking around. That is slower in a large program, where little is in the cache.
+    pub fn on_trust(self, time: Nanoseconds) -> Nanoseconds {
+        (time as f32 / self.thrift().sqrt()) as Nanoseconds
+    }
+
+    fn budget(self, now: Nanoseconds) -> Nanoseconds {
+        let saved = TOTALS.saved.get();
+        let [further, credit, earned] =
+            [FURTHER_ADVANCE, FIRST_LOAN + saved * LEVERAGE, saved / 100 * PERCENT_OF_SAVED]
+                .map(|time| (time as f32 / self.thrift()) as Nanoseconds);
+        let loan = (INVESTED.get() * 2).min(LOAN).min(credit);
+        self.on_trust(ADVANCE + now / 100 * PERCENT_OF_RUNNING) + further + loan + earned + FORGIVEN.get()
+    }
+
+    /// Whether a compilation that takes this long would leave no more than a small debt.
+    pub fn can_afford(self, cost: Nanoseconds) -> bool {
+        cost <= self.budget(running_time()).saturating_sub(spent()) + DOUBLING_DEBT
+    }
 }
 
 /// Notes that a function has run for the first time.
 pub fn count_function() {
     FUNCTIONS.set(FUNCTIONS.get() + 1);
-}
-
-/// How many times less than a small program this one gets on trust, and how many times more its regions must do first.
-pub fn thrift() -> f32 {
-    (FUNCTIONS.get() as f32 / SMALL_PROGRAM as f32).powi(2).clamp(1.0, MAX_THRIFT)
 }
 
 /// Notes that this much of the compile time has gone into busy and promising code.
@@ -69,29 +107,17 @@ fn slow_time() -> Nanoseconds {
     INSTRUCTION_TIME * instructions() + EXIT_TIME * TOTALS.exits.get()
 }
 
-/// The budget, and what has been spent.
-fn account(now: Nanoseconds) -> (Nanoseconds, Nanoseconds) {
-    let saved = TOTALS.saved.get();
-    let [further, credit, earned] = [FURTHER_ADVANCE, FIRST_LOAN + saved * LEVERAGE, saved / 100 * PERCENT_OF_SAVED]
-        .map(|time| (time as f32 / thrift()) as Nanoseconds);
-    let loan = (INVESTED.get() * 2).min(LOAN).min(credit);
-    let budget = ADVANCE + further + loan + now / 100 * PERCENT_OF_RUNNING + earned;
+fn spent() -> Nanoseconds {
     let discount = TOTALS.overlapped.get() - TOTALS.overlapped.get() / BACKGROUND_DISCOUNT;
-    (budget + FORGIVEN.get(), TOTALS.compile_time.get() - discount + slow_time())
+    TOTALS.compile_time.get() - discount + slow_time()
 }
 
 /// Starts afresh, as whoever switches backedge on expects, with no debt and a whole advance.
 pub fn renew() {
     FUNCTIONS.set(0);
-    let (budget, spent) = account(running_time());
-    FORGIVEN.set(FORGIVEN.get() + (spent + ADVANCE + FURTHER_ADVANCE).saturating_sub(budget));
+    let budget = Terms::Script.budget(running_time());
+    FORGIVEN.set(FORGIVEN.get() + (spent() + ADVANCE + FURTHER_ADVANCE).saturating_sub(budget));
     review();
-}
-
-/// Whether a compilation that takes this long would leave no more than a small debt.
-pub fn can_afford(cost: Nanoseconds) -> bool {
-    let (budget, spent) = account(running_time());
-    cost <= budget.saturating_sub(spent) + DOUBLING_DEBT
 }
 
 /// About how long the program would have taken so far in CPython, were it not for native code.
@@ -103,9 +129,10 @@ pub fn plain_time() -> Nanoseconds {
 pub fn review() -> Nanoseconds {
     let now = running_time();
     naps::wake_if_due(now);
-    let (budget, spent) = account(now);
-    let debt = spent.checked_sub(budget).filter(|_| is_judging());
-    NEEDED.set(debt.map_or(0, |debt| BREAK_EVEN << (debt / DOUBLING_DEBT).min(MAX_DOUBLINGS)));
+    for terms in [Terms::Script, Terms::Library] {
+        let debt = spent().checked_sub(terms.budget(now)).filter(|_| is_judging());
+        NEEDED[terms as usize].set(debt.map_or(0, |debt| BREAK_EVEN << (debt / DOUBLING_DEBT).min(MAX_DOUBLINGS)));
+    }
     now
 }
 

@@ -7,7 +7,7 @@ use backedge_runtime::frame::Slot;
 use backedge_runtime::hooks::{Listener, Reply};
 use backedge_runtime::{Frame, Generator, Object, Raises, Thread, api, monitoring, records, reserve};
 
-use super::budget::BREAK_EVEN;
+use super::budget::{BREAK_EVEN, Terms};
 use super::ledger::{MILLISECOND, Nanoseconds};
 use super::naps::Span;
 use super::settings::{config, in_force, is_judging, may_run};
@@ -40,7 +40,7 @@ pub const LISTENER: Listener = Listener { back_edge, start, local_events_changed
 fn warm_code(thread: Thread, frame: Frame, header: u32) -> Result<Rc<Code>, Reply> {
     let object = frame.code();
     let record = RECORDS.get(object).filter(|record| record.is_wanted()).ok_or(Reply::Disable)?;
-    let heat = record.heat(header);
+    let heat = record.heat(header, frame.globals());
     naps::note_event(thread, &heat, Span(object, header, if header == 0 { object.units() } else { frame.unit() }));
     heat.add(1);
     pending::install_ready();
@@ -66,18 +66,15 @@ fn warm_code(thread: Thread, frame: Frame, header: u32) -> Result<Rc<Code>, Repl
 /// Whether a loop or function has run long enough, or will, to be taken over. `undecoded` is the
 /// length of its code if that has not been decoded yet.
 fn admit(thread: Thread, heat: &Heat, now: Nanoseconds, remaining: u64, undecoded: u32) -> bool {
-    // The loop that drives the program may go round slowly, and yet be the only way to the generators in it.
-    if let Some(time) =
-        heat.watch.unbroken_time(now).filter(|_| budget::is_spent() && (heat.runs.get() >= WARM || undecoded == 0))
-    {
-        heat.runs.set(heat.runs.get().max(time / SLOW_ITERATION));
+    // The loop that drives the program may go round slowly, and yet be the only way to what it calls.
+    let driving = heat.watch.unbroken_time(now).map_or(0, |time| (time as f32 / heat.terms.thrift().powi(2)) as u64);
+    if heat.terms.is_spent() && (heat.runs.get() >= WARM || undecoded == 0) {
+        heat.runs.set(heat.runs.get().max(driving / SLOW_ITERATION));
     }
     let (runs, remaining) = (heat.runs.get(), remaining.min(1 << 40));
     let is_sure = runs + remaining >= BREAK_EVEN;
     let is_lasting = || runs >= WARM.max(undecoded.into()) && heat.watch.lasts(LASTING, now, remaining);
-    let is_driving =
-        || heat.watch.unbroken_time(now).is_some_and(|time| time as f32 >= DRIVING as f32 * budget::thrift().powi(2));
-    if !(heat.is_warm(remaining) && (is_sure || undecoded == 0 || is_lasting() || is_driving())) {
+    if !(heat.is_warm(remaining) && (is_sure || undecoded == 0 || driving >= DRIVING || is_lasting())) {
         return false;
     }
     // What runs for an import seldom runs again.
@@ -130,10 +127,11 @@ pub fn consume(builtin: Object, arguments: &[Object], names: &[Object], generato
     let record = RECORDS.get(frame.code()).filter(|record| record.is_wanted() && in_force().is_some())?;
     let is_first = !record.was_consumed.replace(true);
     let is_native = || record.decoded().is_some_and(|code| code.site(code.bytecode.body).has_native_routine());
+    let terms = || Terms::of(frame.globals());
     let is_long = match records::remaining(generator.0) {
         length if length.is_none_or(|length| length >= SHORT_GENERATOR) && is_native() => true,
-        Some(length) => length >= config().threshold.map_or(LONG_GENERATOR.max(budget::runs_needed()), u64::from),
-        None => is_first && !budget::is_spent() && !monitoring::is_importing(thread),
+        Some(length) => length >= config().threshold.map_or(LONG_GENERATOR.max(terms().runs_needed()), u64::from),
+        None => is_first && !terms().is_spent() && !monitoring::is_importing(thread),
     };
     (is_long && may_run(thread) && thread.has_c_stack() && thread.recursion_left() > 0 && reserve::replenish())
         .then_some(())?;

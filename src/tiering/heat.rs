@@ -1,11 +1,13 @@
 //! How much a loop or a function has run outside native code. Its code need not be decoded for this.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
-use super::budget;
+use super::budget::Terms;
 
 #[derive(Default)]
 pub struct Heat {
+    pub terms: Terms,
     /// Iterations or calls: those that were counted, and an estimate of those during naps.
     pub runs: Cell<u64>,
     /// It is left to CPython until there have been this many.
@@ -18,6 +20,10 @@ pub struct Heat {
 }
 
 impl Heat {
+    pub fn new(terms: Terms) -> Rc<Self> {
+        Rc::new(Self { terms, ..Self::default() })
+    }
+
     #[inline(always)]
     pub fn add(&self, runs: u64) {
         self.runs.set(self.runs.get().saturating_add(runs));
@@ -27,7 +33,8 @@ impl Heat {
     #[inline(always)]
     pub fn is_warm(&self, promised: u64) -> bool {
         let runs = self.runs.get();
-        runs >= self.needed.get() && (self.is_favoured.get() || runs.saturating_add(promised) >= budget::runs_needed())
+        runs >= self.needed.get()
+            && (self.is_favoured.get() || runs.saturating_add(promised) >= self.terms.runs_needed())
     }
 
     /// Leaves it to CPython for this many more runs.

@@ -25,6 +25,7 @@ use pyo3::types::PyCode;
 use crate::code::RECORDS;
 use crate::report::Report;
 use crate::{Config, Tier};
+pub use budget::Terms;
 pub use direct::unit_for;
 pub use heat::Heat;
 pub use region::Region;

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::{Frame, Global, Thread, monitoring};
 
+use super::budget::Terms;
 use super::heat::Heat;
 use super::ledger::{Nanoseconds, running_time};
 use crate::code::RECORDS;
@@ -79,7 +80,11 @@ static LAST: Global<RefCell<Option<Event>>> = Global::new(RefCell::new(None));
 static NAPPING: Global<RefCell<Vec<CodeObject>>> = Global::new(RefCell::new(Vec::new()));
 
 fn can_afford(events: u64, now: Nanoseconds) -> bool {
-    EVENTS.get() + events <= ADVANCE + now / EVENT_INTERVAL
+    EVENTS.get() + events <= ADVANCE + earned_events(now)
+}
+
+fn earned_events(now: Nanoseconds) -> u64 {
+    Terms::Library.on_trust(now) / EVENT_INTERVAL
 }
 
 /// Notes an event, which shows that the loop of the one before has ended unless it lies inside that.
@@ -121,7 +126,7 @@ pub fn begin(frame: Frame, heat: &Heat, remaining: Option<u64>, now: Nanoseconds
         EVENTS.set(EVENTS.get().saturating_sub(REVIEW_PERIOD.into()));
         SLEEPLESS.set(SLEEPLESS.get() + u64::from(REVIEW_PERIOD));
     }
-    let is_one_of_many = SLEEPLESS.get().saturating_sub(heat.runs.get()) > SLEEPLESS_ADVANCE + now / EVENT_INTERVAL;
+    let is_one_of_many = SLEEPLESS.get().saturating_sub(heat.runs.get()) > SLEEPLESS_ADVANCE + earned_events(now);
     let may_nap = if is_safe {
         !can_afford(0, now)
     } else {
@@ -138,7 +143,7 @@ pub fn begin(frame: Frame, heat: &Heat, remaining: Option<u64>, now: Nanoseconds
     record.napping.borrow_mut().push(frame.unit());
     NAPPING.borrow_mut().push(frame.code());
     // A burst of new code should not keep every loop asleep for long.
-    EVENTS.set(EVENTS.get().min(ADVANCE + 4 * WAKING_EVENTS + now / EVENT_INTERVAL));
+    EVENTS.set(EVENTS.get().min(ADVANCE + 4 * WAKING_EVENTS + earned_events(now)));
     true
 }
 

@@ -1,6 +1,6 @@
 //! Judges whether a region has run long enough to pay for compiling it.
 
-use super::budget;
+use super::budget::Terms;
 use super::ledger::{MILLISECOND, Nanoseconds, running_time};
 
 /// Roughly what the interpreter takes for an instruction, and what CPython does.
@@ -28,6 +28,7 @@ const QUICK_RETURN: Nanoseconds = 500 * MILLISECOND;
 /// What a region has done so far.
 #[derive(Clone, Copy)]
 pub struct History {
+    pub terms: Terms,
     pub compilations: u32,
     /// Its visits in the interpreter, and those in CPython as well.
     pub visits: u32,
@@ -95,7 +96,8 @@ impl Appraisal {
     /// Whether it is good enough to borrow for.
     pub fn is_investment(self, history: History) -> bool {
         let repays = |rest: u64| rest as f32 * self.saving() * CPYTHON_TIME as f32 >= self.cost() as f32;
-        let is_busy = self.cost() as f32 <= QUICK_RETURN as f32 * self.share / budget::thrift() && !history.is_copy;
+        let is_busy =
+            self.cost() as f32 <= QUICK_RETURN as f32 * self.share / history.terms.thrift() && !history.is_copy;
         // The one run of a short loop holds no further promise.
         self.yield_ >= GOOD_YIELD
             && history.remaining.map_or(is_busy, |rest| repays(rest) || is_busy && history.is_repeated)
@@ -105,10 +107,10 @@ impl Appraisal {
     pub fn shortfall(self, history: History) -> Option<f32> {
         let price = match () {
             _ if self.is_investment(history) => BUSY_PRICE,
-            _ if budget::can_afford(self.cost()) && !(history.is_only_run() && self.cost() > HIGH_COST) => {
-                FULL_PRICE * budget::thrift()
+            _ if history.terms.can_afford(self.cost()) && !(history.is_only_run() && self.cost() > HIGH_COST) => {
+                FULL_PRICE * history.terms.thrift()
             }
-            _ => PRICE_ON_CREDIT * budget::thrift(),
+            _ => PRICE_ON_CREDIT * history.terms.thrift(),
         };
         // Runs in CPython are partly a guess.
         let visits = u64::from(history.visits);

@@ -75,7 +75,11 @@ impl Region {
             is_for: kind == Kind::Loop
                 && code.bytecode.loop_at(pc).is_some_and(|found| !found.yields)
                 && matches!(code.bytecode[pc].op, Op::ForIter(_)),
-            admission: Admission::new(if kind == Kind::Loop { code.loop_heat(pc) } else { Rc::default() }),
+            admission: Admission::new(if kind == Kind::Loop {
+                code.loop_heat(pc)
+            } else {
+                Heat::new(code.calls.terms)
+            }),
             ..Self::default()
         })
     }
@@ -222,7 +226,7 @@ impl Region {
         let is_long = (more as f32 * appraisal.interpreted) as u64 * INSTRUCTION_TIME > LONGEST_WAIT;
         // The rest of a loop's first run is known to be too short. Its next run is judged afresh.
         let first_run = history.remaining.filter(|&rest| rest > u64::from(HOT_LOOP) && !history.is_repeated);
-        let later = (budget::is_spent() || is_long).then(|| history.runs.max(4 * u64::from(more)));
+        let later = (heat.terms.is_spent() || is_long).then(|| history.runs.max(4 * u64::from(more)));
         let in_cpython =
             first_run.map(|rest| rest + 2).or(later.filter(|_| !heat.is_favoured.get())).filter(|_| !code.is_hidden());
         self.put_off_until.set(history.visits + if in_cpython.is_some() { 1 } else { more });
@@ -233,6 +237,7 @@ impl Region {
 
     fn history(&self, Activation { code, frame, .. }: Activation) -> History {
         History {
+            terms: code.calls.terms,
             compilations: self.compilations.get(),
             visits: self.visits.get(),
             runs: self.heat(code).runs.get(),
@@ -336,8 +341,9 @@ impl Region {
     pub(super) fn discard(&self, code: &Code) {
         budget::review();
         let is_poor = self.unit.borrow().as_ref().is_some_and(|unit| !unit.earnings.is_promising());
-        if budget::is_spent()
-            && (is_poor || self.compilations.get() as f32 * budget::thrift() > PATIENT_COMPILATIONS as f32)
+        let terms = code.calls.terms;
+        if terms.is_spent()
+            && (is_poor || self.compilations.get() as f32 * terms.thrift() > PATIENT_COMPILATIONS as f32)
         {
             [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::cool);
         }
