@@ -21,6 +21,7 @@ mod generator;
 pub mod heap;
 pub mod hooks;
 mod keys;
+pub mod library;
 pub mod members;
 mod memory;
 pub mod monitoring;

@@ -3,11 +3,9 @@
 //!
 //! Most of these structs are private to CPython's C files. The self-check verifies them.
 
-use std::cell::OnceCell;
-
 use crate::layout::*;
 use crate::reserve::allocated;
-use crate::{Generator, Global, Object, Owned, Raises, Type, api, numbers, types};
+use crate::{Generator, Object, Owned, Raises, Type, api, numbers, types};
 
 /// One field of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,88 +100,6 @@ pub fn is_builtin_iterator(class: Type) -> bool {
 /// Whether `reversed` of this type is an index that cannot fail.
 pub fn is_reversed_by_index(class: Type) -> bool {
     class == types::tuple() || class == types::str() || class == types::bytes()
-}
-
-/// Which of `chain`, `islice` and `count` this class of `itertools` is, if a sample has its fields where expected.
-pub fn itertool(class: Type) -> Option<usize> {
-    static IS_AS_ASSUMED: Global<[OnceCell<bool>; 3]> = Global::new([const { OnceCell::new() }; 3]);
-    let index =
-        ["itertools.chain", "itertools.islice", "itertools.count"].iter().position(|name| class.is_one_of(&[name]))?;
-    let verify = || {
-        let numbers = [1, 7, 3].map(numbers::small_int);
-        let source = api::PyObject_GetIter(*Owned::tuple(&numbers)?)?;
-        let arguments: [&[Object]; 3] = [&[*source], &[*source, numbers[0], numbers[1], numbers[2]], &numbers[1..2]];
-        let (sample, at) = (class.0.call(arguments[index])?, source.address().0);
-        crate::ops::next(*sample)?;
-        let expected: [&[(Field, usize)]; 3] = [
-            &[(CHAIN_ACTIVE, at)],
-            &[(ISLICE_SOURCE, at), (ISLICE_NEXT, 4), (ISLICE_STOP, 7), (ISLICE_STRIDE, 3), (ISLICE_COUNT, 2)],
-            &[(INDEX, 8)],
-        ];
-        Some(has_fields(*sample, expected[index]))
-    };
-    IS_AS_ASSUMED[index].get_or_init(|| api::quietly(verify()) == Some(true)).then_some(index)
-}
-
-/// Whether this is `itertools.pairwise`, and a sample has its fields where expected.
-pub fn is_pairwise(class: Type) -> bool {
-    static IS_AS_ASSUMED: Global<OnceCell<bool>> = Global::new(OnceCell::new());
-    let verify = || {
-        let items = [1, 7, 3].map(numbers::small_int);
-        let source = api::PyObject_GetIter(*Owned::tuple(&items)?)?;
-        let sample = class.0.call(&[*source])?;
-        let pair = crate::ops::next(*sample)?;
-        let expected = [(PAIRWISE_SOURCE, *source), (PAIRWISE_LAST, items[1]), (RESULT, *pair)];
-        Some(has_fields(*sample, &expected.map(|(field, object)| (field, object.address().0))))
-    };
-    class.is_one_of(&["itertools.pairwise"]) && *IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
-}
-
-/// Whether its next step is sure to run no Python code: the source is a simple one, and nothing that matters can die.
-pub extern "C" fn pairs_quietly(pairs: Object) -> u64 {
-    let Some(source) = pairs.read::<Option<Object>>(PAIRWISE_SOURCE.offset) else { return 1 };
-    let result = pairs.read::<Object>(RESULT.offset).tuple_items();
-    let held = [result[0], result[1], pairs.read::<Option<Object>>(PAIRWISE_LAST.offset).unwrap_or(Object::none())];
-    let stays = |&item: &Object| {
-        item.ty().is_leaf() || item.references() as u32 as usize > held.iter().filter(|&&other| other == item).count()
-    };
-    let is_among = |classes: &[fn() -> Type]| classes.iter().any(|class| class() == source.ty());
-    // An iterator lets go of its sequence at the end.
-    let outlives = |items: Object| {
-        source.read::<usize>(INDEX.offset).saturating_add(1) < items.size()
-            || items.references() != 1
-            || crate::plain::is_plain::<true>(items) != 0
-    };
-    let is_simple = source.ty() == types::range_iterator()
-        || is_among(&[types::list_iterator, types::tuple_iterator, types::ascii_iterator])
-            && source.read::<Option<Object>>(SEQUENCE.offset).is_none_or(outlives);
-    (is_simple && held.iter().all(stays)).into()
-}
-
-/// The fields of a `functools.cache`, which has no limit and takes no notice of types.
-pub const CACHE_SETTINGS: [(Field, i64); 2] = [(CACHE_LIMIT, -1), (CACHE_TYPED, 0)];
-
-/// Whether this is the class of what `lru_cache` makes, and a sample has its fields where expected.
-pub fn is_cache(class: Type) -> bool {
-    static IS_AS_ASSUMED: Global<OnceCell<bool>> = Global::new(OnceCell::new());
-    let verify = || {
-        let (function, key) = (types::int().0, numbers::small_int(7));
-        let [plain, typed] =
-            [false, true].map(|typed| class.0.call(&[function, Object::none(), Object::bool(typed), types::tuple().0]));
-        let (plain, typed) = (plain?, typed?);
-        (0..3).try_for_each(|_| plain.call(&[key]).map(drop))?;
-        let expected =
-            [(CACHE_HITS, 2), (CACHE_MISSES, 1), (CACHE_FUNCTION, function.address().0), (CACHE_LIMIT, usize::MAX)];
-        let is_as_expected = has_fields(*plain, &expected) && has_fields(*typed, &[(CACHE_TYPED, 1)]);
-        Some(is_as_expected && plain.read::<Object>(CACHE.offset).ty() == types::dict())
-    };
-    class.is_one_of(&["functools._lru_cache_wrapper"])
-        && *IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
-}
-
-fn has_fields(sample: Object, expected: &[(Field, usize)]) -> bool {
-    let size = sample.ty().slots().tp_basicsize;
-    expected.iter().all(|&(field, value)| (field.offset as isize) < size && field.bits(sample) == value as i64)
 }
 
 /// About how many more items an iterator or a sequence will give, if it is of a kind that knows.

@@ -4,15 +4,15 @@ use std::rc::Rc;
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::layout::*;
-use backedge_runtime::{Object, Type, dict, name, operators, records, text, types};
+use backedge_runtime::{Object, Type, dict, library, name, operators, text, types};
 use smallvec::SmallVec;
 
 use super::Builder;
 use super::tables::value_slot;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode};
-use crate::code::prelude::{Argument, Replacement, Routine};
-use crate::code::{Code, Detail, Link, RECORDS, Seen, Special};
+use crate::code::prelude::Routine;
+use crate::code::{Argument, Code, Detail, Link, RECORDS, Replacement, Seen, Special};
 use crate::ir::{IntOp, Kind, Memory, Reason, Value};
 
 /// The arguments of a call, which are on the stack.
@@ -92,7 +92,7 @@ impl Builder<'_> {
         } else if let Some(routine) = Routine::calling(class) {
             let code =
                 self.site().known_routine(routine).filter(|_| names.is_empty() && self.site().distrust.get() == 0)?;
-            for (field, value) in records::CACHE_SETTINGS {
+            for (field, value) in library::CACHE_SETTINGS {
                 let setting = self.int_field(function, field)?;
                 self.guard_equals(setting.raw, value, Reason::Callee);
             }

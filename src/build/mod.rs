@@ -53,6 +53,7 @@ mod slots;
 mod snapshot;
 mod state;
 mod steps;
+mod syncing;
 mod tables;
 mod text;
 mod unpacking;

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use super::heap::Location;
-use super::inlining::{CALL_COST, stop_iteration};
+use super::inlining::stop_iteration;
 use super::iterators::{dict_views, sequence_iterators};
 use super::tables::{Table, value_slot};
 use super::value::{Int, Known, Range, Val};
@@ -13,7 +13,7 @@ use crate::interp;
 use crate::ir::{Callee, IntOp, Kind, Memory, Reason, Rep, Value};
 use backedge_runtime::layout::*;
 use backedge_runtime::records::{self, Field, Holds};
-use backedge_runtime::{Type, dict, name, ops, types};
+use backedge_runtime::{Type, dict, library, name, ops, types};
 
 impl Builder<'_> {
     /// Builds a `ForIter`, `Next` or `Send`.
@@ -40,9 +40,9 @@ impl Builder<'_> {
             self.call_method(function, &[iterator], &[], Link::Step, self.sent_values())
         } else if class.is_quiet_iterator() {
             self.step_quietly(iterator, class, Memory::SCRATCH)
-        } else if records::is_pairwise(class) {
+        } else if library::is_pairwise(class) {
             let pairs = (self.site().distrust.get() == 0).then(|| self.object(iterator))?;
-            let is_quiet = self.call(helper!(records::pairs_quietly, Word), &[pairs]);
+            let is_quiet = self.call(helper!(library::pairs_quietly, Word), &[pairs]);
             self.guard_differs(is_quiet, 0, Reason::Value);
             self.step_quietly(iterator, class, Memory::RECORDS)
         } else {
@@ -340,9 +340,7 @@ impl Builder<'_> {
             self.split(has_value, [true, false], |builder| builder.leave(Reason::Unsupported));
         }
         self.make_frames_true("a step of an iterator, through `tp_iternext`")?;
-        // Only backedge's own steps run a generator natively.
         if self.observed(self.operands - 1).is_some_and(|observed| observed.has(types::generator())) {
-            self.credit(CALL_COST / 2);
             self.out.calls += self.runs();
         }
         let args = [self.object_at(self.operands - 1), self.common.thread];

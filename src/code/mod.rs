@@ -6,6 +6,7 @@ mod linkage;
 mod namespace;
 pub mod prelude;
 mod profile;
+mod replacements;
 mod special;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -22,6 +23,7 @@ pub use linkage::{Linkage, Passed};
 pub use namespace::Namespace;
 use prelude::Routine;
 pub use profile::{Detail, Observed, Seen, Site, changes};
+pub use replacements::{Argument, Replacement};
 pub use special::{Link, Special, comparison_names, operator_names, remaining_methods};
 
 /// Code with more instructions than this stays in CPython.
@@ -147,8 +149,6 @@ pub struct Code {
     /// How often it has been started or resumed without native code, and whether it has had any for that.
     pub calls: Rc<Heat>,
     pub has_native_entry: Cell<bool>,
-    /// Whether that is still being made.
-    pub awaits_entry: Cell<bool>,
     /// How often the interpreter has resumed its generators.
     pub resumptions: Cell<u32>,
     /// How many of its generators the interpreter is running now, and the most that it has at once.
@@ -197,7 +197,6 @@ impl Code {
             resumptions: Cell::new(0),
             nesting: Cell::new((0, 0)),
             has_native_entry: Cell::new(false),
-            awaits_entry: Cell::new(false),
             has_native_loop: Cell::new(false),
             has_long_loop: Cell::new(false),
             is_unprofitable: Cell::new(false),

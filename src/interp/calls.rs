@@ -1,235 +1,24 @@
-//! Calls of Python functions, from the interpreter and from native code, and their results.
+//! The instructions that call something, and that may thereby call a function of Python.
 
 use std::rc::Rc;
 
 use backedge_runtime::frame::Slot;
-use backedge_runtime::layout::{DICT_USED, GENERATOR_DELEGATING, GENERATOR_SUSPENDED, METHOD_FUNCTION, METHOD_SELF};
+use backedge_runtime::layout::{DICT_USED, METHOD_FUNCTION, METHOD_SELF};
 use backedge_runtime::{
-    Args, Frame, Generator, Object, Owned, Raises, Thread, Type, api, code, dict, monitoring, name, numbers, ops,
-    records, sequences, sums, types,
+    Args, Frame, Object, Owned, Type, api, code, dict, library, name, numbers, ops, records, sequences, sums, types,
 };
 use smallvec::SmallVec;
 
-use super::{Activation, Flow, Operands, Outcome, call_any, call_any_unpacked, may_take_arguments, set_up};
-use crate::bytecode::{ITERATOR_SLOTS, Op, Operation, Pc};
-use crate::code::prelude::{Argument, Replacement, Routine};
-use crate::code::{Code, Link, Seen, Site, Special, remaining_methods};
+use super::frames::generator_code;
+use super::{Activation, Finished, Flow, Operands, call_any, call_any_unpacked, may_take_arguments};
+use crate::bytecode::{Op, Operation, Pc};
+use crate::code::prelude::Routine;
+use crate::code::{Argument, Code, Link, Replacement, Seen, Site, Special};
 use crate::tiering::{Region, may_run};
 
 pub(super) type Arguments = SmallVec<Object, 8>;
 
-/// What a callee gave back.
-pub enum Finished {
-    /// A function returned this, or an iterator produced it.
-    Value(Owned),
-    /// An iterator ended; a generator did so by returning this.
-    Ended(Option<Owned>),
-    Raised,
-}
-
-impl From<Raises> for Finished {
-    #[inline(always)]
-    fn from(result: Raises) -> Self {
-        result.map_or(Self::Raised, Self::Value)
-    }
-}
-
-impl Finished {
-    #[inline(always)]
-    pub fn value(self) -> Raises {
-        if let Self::Value(value) = self { Some(value) } else { None }
-    }
-}
-
-/// Whether backedge may run one more frame on this thread. If not, CPython runs it, and raises any
-/// RecursionError.
-#[inline(always)]
-pub(super) fn has_room(thread: Thread) -> bool {
-    thread.recursion_left() > 0 && thread.has_c_stack() && !backedge_runtime::hooks::has_other_evaluator()
-}
-
-/// Takes down an unlinked frame that has returned a value, or has yielded it and is perhaps delegating.
-#[inline(always)]
-pub(super) fn conclude(thread: Thread, frame: Frame, value: Owned, yielded: Option<bool>) -> Finished {
-    let generator = frame.generator();
-    match generator.zip(yielded) {
-        Some((generator, delegating)) => generator.suspend(thread, delegating),
-        None => frame.discard(thread),
-    }
-    if generator.is_some() && yielded.is_none() { Finished::Ended(Some(value)) } else { Finished::Value(value) }
-}
-
-/// The code of `object`, if that is a generator which can be resumed.
-pub(super) fn generator_code(object: Object) -> Option<Rc<Code>> {
-    (object.ty() == types::generator() && Generator(object).can_resume())
-        .then(|| Code::of_frame(Generator(object).frame()))?
-}
-
-/// Sends `value` to a generator that can be resumed.
-#[inline(always)]
-pub(super) fn resume(thread: Thread, generator: Generator, code: &Rc<Code>, value: Owned) -> Finished {
-    let callee = Activation { thread, frame: generator.frame(), code };
-    let pc = code.bytecode.pc_at(callee.frame.unit());
-    code.site(pc).height.set(Some(callee.frame.height() as u32));
-    let is_ready = ITERATOR_SLOTS == 1 || callee.frame.make_iterators_real().is_some();
-    callee.frame.push(value);
-    generator.enter(thread);
-    let (depth, deepest) = code.nesting.get();
-    code.nesting.set((depth + 1, deepest.max(depth + 1)));
-    let finished = callee.finish(if is_ready { Region::at_start(callee, pc) } else { Flow::Raising(pc) });
-    code.nesting.update(|(depth, deepest)| (depth - 1, deepest));
-    finished
-}
-
 impl Activation<'_> {
-    pub(super) fn has_room(self) -> bool {
-        has_room(self.thread)
-    }
-
-    /// Runs a new frame to its end.
-    #[inline(always)]
-    pub(super) fn start(self) -> Finished {
-        if !self.code.is_hidden() {
-            self.frame.link(self.thread);
-        }
-        if self.code.is_hidden() || self.code.object.is_generator() {
-            return self.finish(Flow::At(0));
-        }
-        let body = self.code.bytecode.body;
-        self.finish(if self.prepare().is_some() { Region::at_start(self, body) } else { Flow::Raising(body - 1) })
-    }
-
-    /// Does what comes before the body of a function, and says whether other code may have run meanwhile.
-    pub(super) fn prepare(self) -> Option<bool> {
-        let body = self.code.bytecode.body;
-        let ready = (0..body - 1).try_for_each(|pc| set_up(self.frame, self.code.bytecode[pc].op));
-        self.frame.set_unit(self.code.bytecode[body - 1].unit);
-        ready?;
-        if self.thread.has_requests() { self.thread.handle_pending().map(|()| true) } else { Some(false) }
-    }
-
-    /// Runs a frame that backedge pushed or resumed from `flow` to its end, and takes it down.
-    pub fn finish(self, flow: Flow) -> Finished {
-        let Self { thread, frame, code } = self;
-        let outcome = if let Flow::Done(outcome) = flow { outcome } else { self.run(flow, None) };
-        let generator = frame.generator();
-        match outcome {
-            Outcome::Return(value) => {
-                self.unlink();
-                conclude(thread, frame, value, None)
-            }
-            Outcome::Yield { value, delegating } => {
-                self.unlink();
-                conclude(thread, frame, value, Some(delegating))
-            }
-            Outcome::Raise { traced } => self.fail(traced),
-            Outcome::Leave => {
-                assert!(!code.is_hidden(), "the prelude uses only what the interpreter runs");
-                self.unlink();
-                match (frame.finish_in_cpython(thread), generator.map(Generator::state)) {
-                    (result, None | Some(GENERATOR_SUSPENDED | GENERATOR_DELEGATING)) | (result @ None, _) => {
-                        result.into()
-                    }
-                    (returned, _) => Finished::Ended(returned),
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn unlink(self) {
-        if !self.code.is_hidden() {
-            self.frame.unlink(self.thread);
-        }
-    }
-
-    #[cold]
-    fn fail(self, traced: bool) -> Finished {
-        let mut finished = Finished::Raised;
-        if let Some((routine, _)) = self.code.routine {
-            let raised = |class| api::PyErr_ExceptionMatches(class) != 0;
-            if let Some(iterator) = self.frame.slot(0).object().filter(|_| !routine.cleared_at_end.is_empty()) {
-                let has_ended =
-                    raised(api::PyExc_StopIteration) || routine.ends_on_index_error && raised(api::PyExc_IndexError);
-                // What clears its field for any exception also lets it through.
-                if has_ended && !routine.is_cleared_by_errors {
-                    api::PyErr_Clear();
-                    finished = Finished::Ended(None);
-                }
-                if has_ended || routine.is_cleared_by_errors {
-                    routine.cleared_at_end.iter().for_each(|field| field.set(iterator, None));
-                }
-            }
-        } else if !traced {
-            Frame::add_traceback();
-        }
-        self.frame.truncate(self.code.object.locals());
-        if !self.code.is_hidden() && !may_run(self.thread) {
-            monitoring::report_unwinding(self.frame);
-        }
-        self.unlink();
-        self.frame.discard(self.thread);
-        finished
-    }
-
-    /// Completes the instruction at `pc`, whose callee has finished.
-    pub fn deliver(self, pc: Pc, link: Link, finished: Finished) -> Flow {
-        let op = self.code.bytecode[pc].op;
-        let complete = |finished: Finished| {
-            if let (Link::Descriptor, Op::Operation(Operation::LoadAttribute(name)), Finished::Raised) =
-                (link, op, &finished)
-            {
-                ops::name_missing_attribute(self.peek(0), name);
-            }
-            let result = finished.value()?;
-            let result = match (link, op) {
-                (Link::Statement, _) => return Some(Flow::At(pc + 1)),
-                (Link::Initialize, _) => return ops::check_initialized(*result).map(|_| Flow::At(pc + 1)),
-                (Link::Length, Op::Operation(Operation::ToBool)) => {
-                    api::truth(api::PyObject_IsTrue(*ops::check_length(*result)?))?
-                }
-                (Link::Length, _) => ops::check_length(*result)?,
-                (Link::Call, Op::Call { .. }) if self.code.site(pc).has_routines() => return self.end_call(pc, result),
-                (Link::Truth, _) => ops::check_truth(result)?,
-                (Link::Again, _) => {
-                    self.frame.push(result);
-                    return Some(Flow::At(pc));
-                }
-                (Link::Construct, _) => {
-                    let entries = op.operands();
-                    ops::initialize(*result, Type(self.peek(entries - 1)), || self.packed_arguments(op))?;
-                    self.discard(entries);
-                    result
-                }
-                (Link::Descriptor, _) => {
-                    self.discard(1);
-                    result
-                }
-                (Link::Iterator, _) => ops::check_iterator(*self.pop(), result)?,
-                (Link::Membership, Op::Operation(Operation::Contains(inverted))) => {
-                    Object::bool((*api::truth(api::PyObject_IsTrue(*result))? == Object::bool(true)) != inverted).own()
-                }
-                (Link::Operator | Link::Unequal, Op::Operation(operation)) => {
-                    let (right, left) = (self.pop(), self.pop());
-                    let result = match link == Link::Unequal && *result != Object::not_implemented() {
-                        true => api::truth(api::PyObject_Not(*result)),
-                        false => finish_operator(operation, *left, *right, result),
-                    };
-                    drop(if operation.releases_left_first() && result.is_some() {
-                        [left, right]
-                    } else {
-                        [right, left]
-                    });
-                    result?
-                }
-                _ => result,
-            };
-            Some(self.push_result(pc, result))
-        };
-        if link == Link::Step { self.deliver_step(pc, op, finished) } else { complete(finished) }
-            .unwrap_or(Flow::Raising(pc))
-    }
-
     /// Calls `function` for the instruction at `pc`, after popping `popped` entries.
     pub(super) fn invoke(
         self,
@@ -326,7 +115,7 @@ impl Activation<'_> {
     }
 
     /// CPython answers signals after it has called a builtin, which itself does not after its own calls.
-    fn end_call(self, pc: Pc, result: Owned) -> Option<Flow> {
+    pub(super) fn end_call(self, pc: Pc, result: Owned) -> Option<Flow> {
         let flow = self.push_result(pc, result);
         if self.code.is_hidden() { Some(flow) } else { self.thread.handle_pending().map(|()| flow) }
     }
@@ -337,7 +126,7 @@ impl Activation<'_> {
             (self.code.bytecode[pc].op.operands(), self.code.bytecode[pc].op == Op::CallUnpacked);
         let (callable, pop) = (self.peek(entries - 1), || self.discard(entries));
         if let Some(routine) = Routine::calling(callable.ty()) {
-            let is_usual = records::CACHE_SETTINGS.iter().all(|&(field, value)| field.bits(callable) == value);
+            let is_usual = library::CACHE_SETTINGS.iter().all(|&(field, value)| field.bits(callable) == value);
             (is_usual && keywords.is_none() && !is_unpacked && self.has_room()).then_some(())?;
             let code = self.code.site(pc).routine(routine, self.code, pc)?;
             let arguments: Arguments = [&callable].into_iter().chain(given).copied().collect();
@@ -365,23 +154,6 @@ impl Activation<'_> {
             instance.into_iter().for_each(|instance| self.frame.push(instance));
         });
         Some(self.deliver(pc, link, finished))
-    }
-
-    /// The arguments of a call, which are on the stack, as a tuple and a dict.
-    fn packed_arguments(self, op: Op) -> Option<(Owned, Option<Owned>)> {
-        let Op::Call { keywords, .. } = op else {
-            return Some((Owned::tuple(sequences::items(self.peek(1)))?, self.frame.peek(0).object().map(Object::own)));
-        };
-        let given: Arguments = (usize::from(keywords)..op.operands() as usize - 1)
-            .rev()
-            .filter_map(|depth| self.frame.peek(depth).object())
-            .collect();
-        let names = if keywords { self.peek(0).tuple_items() } else { &[] };
-        let (positional, named) = given.split_at(given.len() - names.len());
-        Some((
-            Owned::tuple(positional)?,
-            Some(api::_PyDict_FromItems(Args::of(names), 1, Args::of(named), 1, names.len())?),
-        ))
     }
 
     pub(super) fn call_unpacked(self, pc: Pc) -> Option<Flow> {
@@ -488,33 +260,4 @@ pub(super) fn spread(items: Object, keywords: Option<Object>) -> Option<(Argumen
         given.extend(api::quietly(api::PyDict_Values(keywords))?.list_items());
     }
     Some((given, names))
-}
-
-fn finish_operator(operation: Operation, left: Object, right: Object, mut result: Owned) -> Raises {
-    let declined = *result == Object::not_implemented();
-    match operation {
-        Operation::Binary(op, in_place) if declined => {
-            for (method, is_reflected) in remaining_methods(op, in_place, [left.ty(), right.ty()]) {
-                let result = method.own().call(&if is_reflected { [right, left] } else { [left, right] })?;
-                if *result != Object::not_implemented() {
-                    return Some(result);
-                }
-            }
-            return ops::unsupported_operands(
-                &format!("{}{}", op.symbol(), if in_place { "=" } else { "" }),
-                left,
-                right,
-            );
-        }
-        Operation::Compare(op, to_bool) => {
-            if declined {
-                result = ops::compare_reflected(left, right, op as i32)?;
-            }
-            if to_bool {
-                result = api::truth(api::PyObject_IsTrue(*result))?;
-            }
-        }
-        _ => {}
-    }
-    Some(result)
 }

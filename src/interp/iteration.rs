@@ -2,7 +2,7 @@
 
 use backedge_runtime::{Generator, Object, api, arrays, name, ops, records, types};
 
-use super::calls::resume;
+use super::frames::resume;
 use super::{Activation, Finished, Flow};
 use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
 use crate::code::prelude::{Routine, WIDEST_STRICT_ZIP};

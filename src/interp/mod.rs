@@ -4,6 +4,8 @@
 //! profile when the compiler inlines them. Whatever it cannot run, it leaves to CPython.
 
 mod calls;
+mod delivery;
+mod frames;
 mod iteration;
 mod native;
 
@@ -20,7 +22,7 @@ use smallvec::SmallVec;
 use crate::bytecode::{Loop, Op, Operation, Pc, Test};
 use crate::code::{Code, Site, Special};
 use crate::tiering::{self, Region};
-pub use calls::Finished;
+pub use frames::Finished;
 pub use native::{call_any, call_any_unpacked, call_bound, may_take_arguments, step_generator};
 
 type Operands = SmallVec<Option<Object>, 8>;

@@ -4,7 +4,8 @@ use backedge_runtime::code::{self, CodeObject};
 use backedge_runtime::layout::{METHOD_FUNCTION, METHOD_SELF};
 use backedge_runtime::{Args, Frame, Generator, Object, Owned, Raises, Thread, Type, hooks, ops, types};
 
-use super::calls::{Arguments, has_room, resume, spread};
+use super::calls::{Arguments, spread};
+use super::frames::{has_room, resume};
 use super::{Activation, Finished, Flow};
 use crate::bytecode::ITERATOR_SLOTS;
 use crate::code::Link;

@@ -62,9 +62,9 @@ impl Region {
     /// Counts a call of this code, and says whether backedge should run it and not leave it to CPython.
     #[inline]
     pub fn wants_calls(code: &Code) -> bool {
-        if code.awaits_entry.get() {
+        if Self::is_awaited(code) {
             pending::install_ready();
-            return !code.awaits_entry.get() || code.has_native_loop.get();
+            return !Self::is_awaited(code) || code.has_native_loop.get();
         }
         let calls = code.calls.runs.get();
         code.calls.add(1);

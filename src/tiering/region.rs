@@ -108,6 +108,14 @@ impl Region {
         self.kind == Kind::Loop
     }
 
+    /// Whether machine code is being made for the calls of this function.
+    pub(super) fn is_awaited(code: &Code) -> bool {
+        code.site(code.bytecode.body)
+            .entry_region
+            .get()
+            .is_some_and(|it| it.kind == Kind::Function && it.is_pending.get())
+    }
+
     /// Whether its machine code is so long in coming that the interpreter would be too slow meanwhile.
     pub(super) fn is_waiting_in_cpython(&self) -> bool {
         self.is_pending.get() && self.waits_in_cpython.get() && self.unit.borrow().is_none()
@@ -288,7 +296,6 @@ impl Region {
             self.put_in_place(&stopgap);
         }
         code.linkage.is_promised.set(code.linkage.is_promised.get() || unit.is_frameless);
-        code.awaits_entry.set(code.awaits_entry.get() || self.kind == Kind::Function);
         if self.is_loop() { &code.has_native_loop } else { &code.has_native_entry }.set(true);
         [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::favour);
     }
@@ -297,7 +304,7 @@ impl Region {
     pub(super) fn receive(&self, code: &Rc<Code>, unit: Result<Rc<Unit>, String>) {
         self.is_pending.set(false);
         if !self.is_loop() {
-            [&code.linkage.is_promised, &code.awaits_entry].into_iter().for_each(|flag| flag.set(false));
+            code.linkage.is_promised.set(false);
         }
         match unit {
             _ if !code.is_alive() => {}
