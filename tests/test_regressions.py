@@ -216,6 +216,7 @@ def test_a_loop_over_an_iterator_that_its_caller_holds(lab):
         "x = math.factorial(30 + i % 9)",
         "x = (i + 2**62) * (i + 2**61)",
         "x = huge * (huge + i)",
+        "x = strided[i & 1023]",
     ],
 )
 def test_signals_inside_c_code_that_checks_for_them(lab, statement):
@@ -225,7 +226,7 @@ def test_signals_inside_c_code_that_checks_for_them(lab, statement):
         def interrupt(number, frame):
             raise KeyboardInterrupt(frame.f_locals["i"] - frame.f_locals["copy"] in (0, 1))
 
-        def main(count, large=3**200, huge=3**9000):
+        def main(count, large=3**200, huge=3**9000, strided=range(0, 1 << 60, 1 << 40)):
             i = copy = 0
             if count > 5000:
                 signal.setitimer(signal.ITIMER_REAL, 0.002)

@@ -310,7 +310,15 @@ impl Frame {
     }
 
     /// Pushes a frame for a call, binding the arguments as Python does. Raises if they do not fit.
-    pub fn push_call(thread: Thread, function: Object, arguments: &[Object], keywords: Option<Object>) -> Option<Self> {
+    /// `taken` runs once the call has its own references to the function and the arguments.
+    #[inline]
+    pub fn push_call(
+        thread: Thread,
+        function: Object,
+        arguments: &[Object],
+        keywords: Option<Object>,
+        taken: impl FnOnce(),
+    ) -> Option<Self> {
         let code = CodeObject::of_function(function);
         if keywords.is_none()
             && [code.positional(), code.parameters()] == [arguments.len(); 2]
@@ -318,20 +326,15 @@ impl Frame {
         {
             frame.initialize(function.own().into(), code.0.own().into(), arguments.len());
             (0..).zip(arguments).for_each(|(index, it)| frame.slot_address(index).write(0, Slot::from(it.own())));
+            taken();
             return Some(frame);
         }
         let slots: smallvec::SmallVec<usize, 8> =
             arguments.iter().map(|argument| Slot::from(argument.own()).into_bits()).collect();
         let positional = arguments.len() - keywords.map_or(0, Object::size);
-        api::_PyEvalFramePushAndInit(
-            thread,
-            Slot::from(function.own()).into_bits(),
-            None,
-            Args::of(&slots),
-            positional,
-            keywords,
-            None,
-        )
+        let function = Slot::from(function.own()).into_bits();
+        taken();
+        api::_PyEvalFramePushAndInit(thread, function, None, Args::of(&slots), positional, keywords, None)
     }
 
     /// Only a call makes CPython start a new chunk, so this makes one with placeholders.
@@ -340,7 +343,7 @@ impl Frame {
         let code = CodeObject::of_function(function);
         let keyword_only = &code.local_names()[code.positional()..][..code.keyword_only()];
         let placeholders = vec![Object::none(); code.positional() + keyword_only.len()];
-        let frame = Self::push_call(thread, function, &placeholders, Some(*Owned::tuple(keyword_only)?))?;
+        let frame = Self::push_call(thread, function, &placeholders, Some(*Owned::tuple(keyword_only)?), || ())?;
         (0..code.locals()).for_each(|index| drop(frame.replace(index, Slot::NULL)));
         Some(frame)
     }

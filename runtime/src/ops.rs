@@ -140,11 +140,8 @@ helpers! {
         status(api::_Py_Check_ArgsIterable(Thread::current(), a.at(0), a.at(2)))?;
         api::PySequence_Tuple(a.at(2))
     }
-    /// The operands are a callable, null, an exact tuple or list, and a dict or null.
-    fn call_unpacked(a, _) {
-        let arguments = if a.at(2).ty() == types::list() { Owned::tuple(a.at(2).list_items())? } else { a.at(2).own() };
-        api::PyObject_Call(a.at(0), *arguments, a.optional(3))
-    }
+    /// The operands are a callable, null, an exact tuple, and a dict or null.
+    fn call_unpacked(a, _) { api::PyObject_Call(a.at(0), a.at(2), a.optional(3)) }
 }
 
 /// Whether CPython could take long over this number or text, or hand it to its `_pylong` module.

@@ -32,6 +32,7 @@ fn holds_plain(container: Object, depth: u32, left: &mut usize) -> bool {
     } else if class.is_set() {
         // About half of its places are empty.
         afford(container.read::<usize>(SET_MASK) / 2)
+            && !crate::release::is_observable(container)
             && dict::set_items(container).all(|key| is_plain_within(key, depth, left))
     } else {
         class == types::slice() && sequences::slice_parts(container).iter().all(|part| part.ty().is_leaf())

@@ -275,9 +275,11 @@ impl Builder<'_> {
         link: Link,
         popped: usize,
     ) -> Option<()> {
-        // Whether the sequence after a `*` outlives the start of the call depends on what is called.
-        let is_unpacked = self.state.top().instruction().op == Bytecode::CallUnpacked;
-        (!(is_unpacked && code.bytecode.may_drop(given.iter().map(|val| val.is_leaf()), names.len()))).then_some(())?;
+        // What comes after `*` and `**` is held throughout a call of anything but a function, and a list as a copy.
+        if self.state.top().instruction().op == Bytecode::CallUnpacked && !self.is_class(3, types::function()) {
+            (!code.bytecode.may_drop(given.iter().map(|val| val.is_leaf()), names.len())).then_some(())?;
+            (!link.keeps_operands() || self.is_class(1, types::tuple())).then_some(())?;
+        }
         let object = code.object;
         let (positional, named) = given.split_at(given.len() - names.len());
         let (fitting, extra) = positional.split_at(positional.len().min(object.positional()));

@@ -270,6 +270,8 @@ impl Builder<'_> {
             Operation::Binary(op, _) => {
                 matches!(op, Binary::Multiply | Binary::FloorDivide | Binary::Divide | Binary::Modulo | Binary::Power)
             }
+            // A range multiplies the index by its step.
+            Operation::LoadItem => self.is_class(1, types::range()),
             _ => matches!(operation, Operation::Format | Operation::FormatWithSpec | Operation::Convert(_)),
         };
         let result = if answers_signals {

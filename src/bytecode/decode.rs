@@ -69,7 +69,7 @@ pub fn decode(code: CodeObject, prelude: bool) -> Option<Bytecode> {
     let loops = loops::find(&mut instructions);
     liveness::find(&mut instructions);
     let rebound = rebound(code, &instructions);
-    Some(Bytecode { instructions, loops, body, rebound, at_unit })
+    Some(Bytecode { instructions, loops, body, rebound, has_star_keywords: code.has_star_keywords(), at_unit })
 }
 
 /// The parameters that may be assigned or deleted, as bits. One with a star stands for any argument.

@@ -185,6 +185,7 @@ pub struct Bytecode {
     pub body: Pc,
     /// The parameters that it assigns or deletes, as bits.
     rebound: u64,
+    has_star_keywords: bool,
     /// For each code unit, the first instruction at or after it.
     at_unit: Vec<Pc>,
 }
@@ -194,13 +195,16 @@ impl Bytecode {
         self.at_unit[unit as usize]
     }
 
-    /// Whether the code could let go of one of these arguments, which a caller written in C would still hold.
+    /// Whether it could matter that a caller written in C holds these arguments until the call is over.
     /// Each comes with whether it is a leaf, and the last are given by name.
     pub fn may_drop(&self, leaves: impl ExactSizeIterator<Item = bool>, named: usize) -> bool {
         let positional = leaves.len() - named;
         let is_rebound = |index: usize| self.rebound & liveness::bit(index as u32) != 0;
-        leaves.enumerate().any(|(index, is_leaf)| {
-            !is_leaf && (is_rebound(index) || index >= positional && self.rebound >> positional.min(63) != 0)
+        let may_lose_named = self.has_star_keywords || self.rebound >> positional.min(63) != 0;
+        // A frame would free two named ones in another order than the caller's dict.
+        let mut has_named = false;
+        leaves.enumerate().filter(|&(_, is_leaf)| !is_leaf).any(|(index, _)| {
+            is_rebound(index) || index >= positional && (may_lose_named || std::mem::replace(&mut has_named, true))
         })
     }
 

@@ -4,6 +4,8 @@ Only backedge runs these functions, in frames that Python cannot see. Attributes
 else here: `x.iterator` is `iter(x)`, `x.step` is `next(x)`, `for item in x.as_is` skips the call
 to `iter`, `x.spare_result` is the tuple that `x` reuses or a new one, `t.item_0` is an item of
 that, and any other is a field of a C struct, from `runtime/src/records.rs`.
+
+A frame frees its locals last to first. They are introduced in the order that makes that CPython's.
 """
 
 from builtins import next as builtin_next
@@ -210,8 +212,8 @@ def cached_call(self: Any, *arguments: Any) -> Any:
     return result
 
 
-def unpack(items: Any, count: int) -> Any:
-    items, taken = items.iterator, 0
+def unpack(iterable: Any, count: int) -> Any:
+    items, taken = iterable.iterator, 0
     for first in items.as_is:
         taken = 1
         for second in items.as_is:
@@ -247,8 +249,11 @@ def next_or_default(items: Any, default: Any) -> Any:
     return default
 
 
-def sum_items(items: Any, total: Any) -> Any:
-    items = items.iterator
+def sum_items(iterable: Any, start: Any) -> Any:
+    items = iterable.iterator
+    item: Any = None
+    total = start
+    del item
     if type(total) is int and -(2**63) <= total < 2**63:
         for item in items.as_is:
             total = total + item
@@ -290,16 +295,24 @@ def sum_items(items: Any, total: Any) -> Any:
     return total
 
 
-def multiply_items(items: Any) -> Any:
+def multiply_items(iterable: Any) -> Any:
+    items = iterable.iterator
+    item: Any = None
     total = 1
-    for item in items:
+    del item
+    for item in items.as_is:
         total = total * item
         del item
     return total
 
 
 def reduce_items(iterable: Any, function: Any, initial: Any) -> Any:
-    items, total, left, right = iterable.iterator, initial, None, None
+    source = iterable
+    start = initial
+    del iterable, initial
+    items = source.iterator
+    total = start
+    left = right = None
     for item in items.as_is:
         if total is missing:
             total = item
@@ -308,14 +321,13 @@ def reduce_items(iterable: Any, function: Any, initial: Any) -> Any:
             right = item
             total = function(left, right)
         del item
-    del right, left, items, initial, iterable
     if total is missing:
         raise TypeError("reduce() of empty iterable with no initial value")
     return total
 
 
-def extreme(items: Any, default: Any, key: Any, greatest: bool) -> Any:
-    items = items.iterator
+def extreme(iterable: Any, default: Any, key: Any, greatest: bool) -> Any:
+    items = iterable.iterator
     for best in items.as_is:
         score = best if key is None else key(best)
         for item in items.as_is:
@@ -355,13 +367,17 @@ def collect(items: Any, finish: Any, receiver: Any) -> Any:
     return finish(result) if receiver is None else finish(receiver, result)
 
 
-def extend_list(items: Any, target: Any) -> None:
+def extend_list(iterable: Any, target: Any) -> None:
+    items = iterable
+    del iterable
     for item in items:
         target.append(item)
         del item
 
 
-def set_items(items: Any, target: Any) -> Any:
+def set_items(iterable: Any, target: Any) -> Any:
+    items = iterable
+    del iterable
     result = set() if target is None else target
     for item in items:
         result.add(item)
@@ -374,7 +390,8 @@ def byte_items(items: Any, finish: Any) -> Any:
     for item in items:
         result.append(item if type(item) is int and 0 <= item < 256 else finish([item])[0])
         del item
-    return result if finish is bytearray else bytes(result)
+    # Only a list gives the shared object for a single byte.
+    return result if finish is bytearray else bytes([result[0]] if len(result) == 1 else result)
 
 
 def dict_items(items: Any) -> Any:

@@ -28,7 +28,7 @@ impl Activation<'_> {
         keywords: Option<Object>,
         popped: impl FnOnce(),
     ) -> Finished {
-        let frame = Frame::push_call(self.thread, function, arguments, keywords);
+        let frame = Frame::push_call(self.thread, function, arguments, keywords, || ());
         popped();
         frame.map_or(Finished::Raised, |frame| Activation { frame, code, ..self }.start())
     }
@@ -147,8 +147,14 @@ impl Activation<'_> {
         let arguments: Arguments = instance.as_deref().copied().or(first).iter().chain(given).copied().collect();
         let (leaves, named) =
             (arguments.iter().map(|argument| argument.ty().is_leaf()), keywords.map_or(0, Object::size));
-        let may_be_held = is_unpacked || first == Some(callable) && link == Link::Call;
-        (!(may_be_held && code.bytecode.may_drop(leaves, named))).then_some(())?;
+        let is_held = is_unpacked && function != callable || first == Some(callable) && link == Link::Call;
+        (!(is_held && code.bytecode.may_drop(leaves, named))).then_some(())?;
+        if link == Link::Call {
+            // Arguments that do not fit are left to the generic call, which frees them in CPython's order.
+            let frame = api::quietly(Frame::push_call(self.thread, function, &arguments, keywords, || ()))?;
+            pop();
+            return Some(self.deliver(pc, link, Activation { frame, code: &code, ..self }.start()));
+        }
         let finished = self.invoke(function, &code, &arguments, keywords, || {
             (!link.keeps_operands()).then(pop);
             instance.into_iter().for_each(|instance| self.frame.push(instance));
@@ -159,7 +165,11 @@ impl Activation<'_> {
     pub(super) fn call_unpacked(self, pc: Pc) -> Option<Flow> {
         /// Longer sequences are passed on as they are.
         const MAX_SPREAD: usize = 12;
-        let (operands, length) = (self.operands(pc, 4), self.peek(1).size());
+        let (mut operands, length) = (self.operands(pc, 4), self.peek(1).size());
+        if self.peek(1).ty() == types::list() {
+            drop(self.frame.replace(self.frame.height() - 2, Owned::tuple(self.peek(1).list_items())?.into()));
+            operands[2] = Some(self.peek(1));
+        }
         self.code.site(pc).length.set((length <= MAX_SPREAD).then_some(length as u8));
         let spread = (length <= MAX_SPREAD).then(|| spread(self.peek(1), operands[3])).flatten();
         spread

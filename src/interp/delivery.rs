@@ -1,6 +1,6 @@
 //! What an instruction does with the result of the Python function that it has called.
 
-use backedge_runtime::{Args, Object, Owned, Raises, Type, api, ops, sequences};
+use backedge_runtime::{Args, Object, Owned, Raises, Type, api, ops};
 
 use super::calls::Arguments;
 use super::{Activation, Finished, Flow};
@@ -69,7 +69,7 @@ impl Activation<'_> {
     /// The arguments of a call, which are on the stack, as a tuple and a dict.
     fn packed_arguments(self, op: Op) -> Option<(Owned, Option<Owned>)> {
         let Op::Call { keywords, .. } = op else {
-            return Some((Owned::tuple(sequences::items(self.peek(1)))?, self.frame.peek(0).object().map(Object::own)));
+            return Some((self.peek(1).own(), self.frame.peek(0).object().map(Object::own)));
         };
         let given: Arguments = (usize::from(keywords)..op.operands() as usize - 1)
             .rev()

@@ -45,16 +45,22 @@ pub extern "C" fn call_any<const KEYWORDS: bool>(operands: Args, count: usize) -
     }
     let arguments: Arguments = receiver.iter().chain(operands.skip(2).take(count)).copied().collect();
     let thread = Thread::current();
-    let frame = Frame::push_call(thread, function, &arguments, KEYWORDS.then(|| operands.at(count + 2)));
-    start(thread, releasing(operands, entries, frame)?)
+    let keywords = KEYWORDS.then(|| operands.at(count + 2).own());
+    let release = || releasing(operands, entries, ());
+    start(thread, Frame::push_call(thread, function, &arguments, keywords.as_deref().copied(), release)?)
 }
 
 /// The same for `ops::call_unpacked`.
 pub extern "C" fn call_any_unpacked(operands: Args, _: usize) -> Raises {
+    if operands.at(2).ty() == types::list() {
+        let Some(copy) = Owned::tuple(operands.at(2).list_items()) else { return releasing(operands, 4, None) };
+        drop(operands.at(2).adopt());
+        return call_any_unpacked(Args::of(&[operands.optional(0), None, Some(copy.leak()), operands.optional(3)]), 0);
+    }
     let spread = takes_its_arguments(operands.at(0)).then(|| spread(operands.at(2), operands.optional(3))).flatten();
     let Some((arguments, names)) = spread else { return releasing(operands, 4, ops::call_unpacked(operands, 0)) };
     let thread = Thread::current();
-    let frame = Frame::push_call(thread, operands.at(0), &arguments, names.as_deref().copied());
+    let frame = Frame::push_call(thread, operands.at(0), &arguments, names.as_deref().copied(), || ());
     start(thread, releasing(operands, 4, frame)?)
 }
 
