@@ -88,7 +88,6 @@ int main(void) {
     AT(DESCRIPTOR_TYPE, PyDescrObject, d_type);
     AT(DESCRIPTOR_DEF, PyMethodDescrObject, d_method);
     AT(SEQUENCE_ITERATOR_INDEX, _PyListIterObject, it_index);
-    AT(SEQUENCE_ITERATOR_SEQUENCE, _PyListIterObject, it_seq);
     AT(RANGE_ITERATOR_START, _PyRangeIterObject, start);
     AT(RANGE_ITERATOR_STEP, _PyRangeIterObject, step);
     AT(RANGE_ITERATOR_LEFT, _PyRangeIterObject, len);
@@ -122,7 +121,6 @@ int main(void) {
     AT(SET_TABLE, PySetObject, table);
 
     AT(TYPE_VERSION, PyTypeObject, tp_version_tag);
-    AT(TYPE_FINALIZER, PyTypeObject, tp_finalize);
     AT(TYPE_WEAK_LIST, PyTypeObject, tp_weaklistoffset);
     AT(TYPE_FLAGS, PyTypeObject, tp_flags);
     AT(TYPE_SHARED_KEYS, PyHeapTypeObject, ht_cached_keys);

@@ -109,6 +109,27 @@ LIMIT_MEMORY = """
 """
 
 
+@pytest.mark.parametrize("copy", ["tuple(items)", "last(*items)", "max(*items)", "(*items, 1)"])
+def test_no_memory_for_a_long_tuple(lab, copy):
+    source = f"""
+        def last(*items):
+            return items[-1]
+
+        def main(lists):
+            for items in lists:
+                try:
+                    {copy}
+                except MemoryError:
+                    return "caught"
+
+        main([[0] * 30] * 3000)
+        lists = [[0] * 30] * 100 + [[0] * 10_000_000]
+        limit_memory(40)
+        print(main(lists))
+    """
+    assert lab.script(LIMIT_MEMORY + source, native=["main"]) == "caught\n"
+
+
 def test_a_counted_loop_runs_out_of_memory_inside_its_try(lab):
     source = """
         def fill(rows):

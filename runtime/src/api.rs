@@ -86,9 +86,6 @@ unsafe extern "C" {
         names: Object,
     ) -> Raises;
     pub safe fn _PyEval_MatchKeys(thread: Thread, subject: Object, keys: Object) -> Raises;
-    pub safe fn _PyGen_FetchStopIterationValue(value: &mut Option<Owned>) -> c_int;
-    pub safe fn _PySuper_Lookup(class: Object, instance: Object, name: Object, is_method: Option<&mut c_int>)
-    -> Raises;
 
     pub safe fn PyThreadState_SetAsyncExc(thread: usize, class: Object) -> c_int;
     pub safe fn PyErr_NoMemory() -> Raises;

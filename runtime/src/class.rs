@@ -37,7 +37,7 @@ pub mod types {
         bytes: PyBytes_Type, bytearray: PyByteArray_Type, list: PyList_Type, tuple: PyTuple_Type,
         dict: PyDict_Type, set: PySet_Type, frozenset: PyFrozenSet_Type, range: PyRange_Type,
         slice: PySlice_Type, cell: PyCell_Type, function: PyFunction_Type, method: PyMethod_Type,
-        builtin: PyCFunction_Type, builtin_method: PyCMethod_Type, method_descriptor: PyMethodDescr_Type,
+        builtin: PyCFunction_Type, method_descriptor: PyMethodDescr_Type,
         member_descriptor: PyMemberDescr_Type, property: PyProperty_Type, module: PyModule_Type,
         static_method: PyStaticMethod_Type, class_method: PyClassMethod_Type, code: PyCode_Type,
         generator: PyGen_Type, coroutine: PyCoro_Type, super_: PySuper_Type, memoryview: PyMemoryView_Type,

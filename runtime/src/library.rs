@@ -1,13 +1,28 @@
-//! Objects of `itertools` and `functools` whose private fields are read. Each class is checked on a sample first.
+//! Objects of `itertools`, `collections` and `functools` whose private fields are read. Each class is checked on a sample first.
 
 use std::cell::OnceCell;
 
+use crate::layout::OBJECT_SIZE;
 use crate::records::*;
-use crate::{Global, Object, Owned, Type, api, numbers, types};
+use crate::{Address, Global, Object, Owned, Type, api, numbers, types};
+
+/// Whether a sample of some class has passed its check, which is made once.
+pub(crate) struct Sampled(Global<OnceCell<bool>>);
+
+impl Sampled {
+    pub const fn new() -> Self {
+        Self(Global::new(OnceCell::new()))
+    }
+
+    #[inline]
+    pub fn passes(&self, verify: impl FnOnce() -> Option<bool>) -> bool {
+        *self.0.get_or_init(|| api::quietly(verify()) == Some(true))
+    }
+}
 
 /// Which of `chain`, `islice` and `count` this class of `itertools` is, if a sample has its fields where expected.
 pub fn itertool(class: Type) -> Option<usize> {
-    static IS_AS_ASSUMED: Global<[OnceCell<bool>; 3]> = Global::new([const { OnceCell::new() }; 3]);
+    static SAMPLES: [Sampled; 3] = [const { Sampled::new() }; 3];
     let index =
         ["itertools.chain", "itertools.islice", "itertools.count"].iter().position(|name| class.is_one_of(&[name]))?;
     let verify = || {
@@ -23,12 +38,12 @@ pub fn itertool(class: Type) -> Option<usize> {
         ];
         Some(has_fields(*sample, expected[index]))
     };
-    IS_AS_ASSUMED[index].get_or_init(|| api::quietly(verify()) == Some(true)).then_some(index)
+    SAMPLES[index].passes(verify).then_some(index)
 }
 
 /// Whether this is `itertools.pairwise`, and a sample has its fields where expected.
 pub fn is_pairwise(class: Type) -> bool {
-    static IS_AS_ASSUMED: Global<OnceCell<bool>> = Global::new(OnceCell::new());
+    static SAMPLE: Sampled = Sampled::new();
     let verify = || {
         let items = [1, 7, 3].map(numbers::small_int);
         let source = api::PyObject_GetIter(*Owned::tuple(&items)?)?;
@@ -37,7 +52,7 @@ pub fn is_pairwise(class: Type) -> bool {
         let expected = [(PAIRWISE_SOURCE, *source), (PAIRWISE_LAST, items[1]), (RESULT, *pair)];
         Some(has_fields(*sample, &expected.map(|(field, object)| (field, object.address().0))))
     };
-    class.is_one_of(&["itertools.pairwise"]) && *IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
+    class.is_one_of(&["itertools.pairwise"]) && SAMPLE.passes(verify)
 }
 
 /// Whether its next step is sure to run no Python code: the source is a simple one, and nothing that matters can die.
@@ -61,12 +76,37 @@ pub extern "C" fn pairs_quietly(pairs: Object) -> u64 {
     (is_simple && held.iter().all(stays)).into()
 }
 
+/// Whether appending to a deque, at its left end if `at_left`, pushes out nothing whose death could be
+/// seen. If there are `several` items, it must have no limit.
+pub extern "C" fn deque_appends_quietly(deque: Object, at_left: u64, several: u64) -> u64 {
+    // The words after the size: the first and last block, the index in each, a counter, and the limit.
+    let word = |deque: Object, index: i32| deque.read::<usize>(OBJECT_SIZE + 8 + 8 * index);
+    let end = |deque: Object, side: i32| Address(word(deque, side)).word(1 + word(deque, 2 + side)).read::<Object>(0);
+    static SAMPLE: Sampled = Sampled::new();
+    let verify = || {
+        let items = [numbers::small_int(1), numbers::small_int(2)];
+        let sample = deque.ty().native_base().0.call(&[*Owned::tuple(&items)?, numbers::small_int(77)])?;
+        Some(
+            word(*sample, 5) == 77
+                && word(*sample, 3) == word(*sample, 2) + 1
+                && [end(*sample, 0), end(*sample, 1)] == items,
+        )
+    };
+    let is_quiet = || {
+        let is_full = deque.size() == word(deque, 5) && deque.size() > 0;
+        !is_full
+            || Some(end(deque, at_left as i32))
+                .is_some_and(|leaving| leaving.references() > 1 || crate::plain::is_plain::<true>(leaving) != 0)
+    };
+    (SAMPLE.passes(verify) && if several == 0 { is_quiet() } else { word(deque, 5) == usize::MAX }).into()
+}
+
 /// The fields of a `functools.cache`, which has no limit and takes no notice of types.
 pub const CACHE_SETTINGS: [(Field, i64); 2] = [(CACHE_LIMIT, -1), (CACHE_TYPED, 0)];
 
 /// Whether this is the class of what `lru_cache` makes, and a sample has its fields where expected.
 pub fn is_cache(class: Type) -> bool {
-    static IS_AS_ASSUMED: Global<OnceCell<bool>> = Global::new(OnceCell::new());
+    static SAMPLE: Sampled = Sampled::new();
     let verify = || {
         let (function, key) = (types::int().0, numbers::small_int(7));
         let [plain, typed] =
@@ -78,8 +118,7 @@ pub fn is_cache(class: Type) -> bool {
         let is_as_expected = has_fields(*plain, &expected) && has_fields(*typed, &[(CACHE_TYPED, 1)]);
         Some(is_as_expected && plain.read::<Object>(CACHE.offset).ty() == types::dict())
     };
-    class.is_one_of(&["functools._lru_cache_wrapper"])
-        && *IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
+    class.is_one_of(&["functools._lru_cache_wrapper"]) && SAMPLE.passes(verify)
 }
 
 fn has_fields(sample: Object, expected: &[(Field, usize)]) -> bool {

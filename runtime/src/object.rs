@@ -174,7 +174,7 @@ impl Owned {
     }
 
     pub fn tuple(items: &[Object]) -> Raises {
-        Some(crate::sequences::tuple_from(items.iter().map(|item| item.own())))
+        crate::sequences::tuple_with(items)
     }
 
     /// An interned str that is never freed.

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use crate::code::{self, CodeObject, Definition};
 use crate::layout::*;
+use crate::library::Sampled;
 use crate::members::{Access, Members};
 use crate::{Global, Object, Owned, Type, api, dict, name, numbers, sequences, types};
 
@@ -13,12 +14,12 @@ const ITEM: i32 = OBJECT_BODY + 8;
 
 /// Whether this is `itemgetter`, and a sample has its fields where expected.
 pub fn is_item_getter(class: Type) -> bool {
-    static IS_AS_ASSUMED: Global<OnceCell<bool>> = Global::new(OnceCell::new());
+    static SAMPLE: Sampled = Sampled::new();
     let verify = || {
         let sample = class.0.call(&[name!(c"key")])?;
         Some(sample.read::<usize>(COUNT) == 1 && sample.read::<Option<Object>>(ITEM) == Some(name!(c"key")))
     };
-    class.is_one_of(&["operator.itemgetter"]) && *IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
+    class.is_one_of(&["operator.itemgetter"]) && SAMPLE.passes(verify)
 }
 
 /// What a getter of one item gives for a tuple, a list or an unwatched dict; or null.
@@ -27,7 +28,7 @@ pub extern "C" fn get_item(getter: Object, container: Object) -> Option<Owned> {
     if class == types::dict() {
         return (container.read::<u8>(DICT_WATCHERS) == 0).then(|| dict::get(container, item))?.map(Object::own);
     }
-    ((class == types::tuple() || class == types::list()) && item.ty() == types::int()).then_some(())?;
+    (class.is_list_or_tuple() && item.ty() == types::int()).then_some(())?;
     sequences::item(container, numbers::compact(item)?).map(Object::own)
 }
 

@@ -27,7 +27,7 @@ fn is_plain_within(object: Object, depth: u32, left: &mut usize) -> bool {
 fn holds_plain(container: Object, depth: u32, left: &mut usize) -> bool {
     let class = container.ty();
     let mut afford = |count: usize| left.checked_sub(count).map(|rest| *left = rest).is_some();
-    if class == types::list() || class == types::tuple() {
+    if class.is_list_or_tuple() {
         afford(container.size()) && sequences::items(container).iter().all(|&item| is_plain_within(item, depth, left))
     } else if class.is_set() {
         // About half of its places are empty.
@@ -50,7 +50,7 @@ pub extern "C" fn equal(left: Object, right: Object) -> u64 {
     // Only containers take identity for equality; a NaN is not equal to itself.
     answer(match left == right {
         true if class == types::float() || class == types::complex() => None,
-        true if class.is_leaf() || class == types::tuple() || class == types::list() => Some(true),
+        true if class.is_leaf() || class.is_list_or_tuple() => Some(true),
         _ => keys::equal(left, right),
     })
 }

@@ -115,7 +115,7 @@ fn remaining_within(iterator: Object, depth: u8) -> Option<u64> {
     let size = |offset: i32| iterator.read::<i64>(offset).max(0) as u64;
     if class == types::range_iterator() {
         Some(size(RANGE_ITERATOR_LEFT))
-    } else if class == types::list() || class == types::tuple() || class == types::range() {
+    } else if class.is_list_or_tuple() || class == types::range() {
         api::quietly(u64::try_from(api::PyObject_Size(iterator)).ok())
     } else if class == types::list_reverse_iterator() {
         Some(size(INDEX.offset))

@@ -1,10 +1,8 @@
 //! Lists and tuples.
 
-use std::cell::OnceCell;
-
 use crate::layout::*;
 use crate::reserve::allocated;
-use crate::{Address, Args, Global, Object, Owned, Raises, api, dict, numbers, pools, records, text, types};
+use crate::{Address, Args, Object, Owned, Raises, api, dict, pools, records, text, types};
 
 /// A tuple of leaves can be in no cycle, so it starts as the collector would leave it: untracked.
 #[inline(always)]
@@ -135,7 +133,7 @@ fn move_into(room: usize, items: impl Iterator<Item = Owned>) -> Raises {
 /// `list(container)`, for one that `has_items`.
 pub extern "C" fn list_of(container: Object) -> Raises {
     let class = container.ty();
-    if class == types::list() || class == types::tuple() {
+    if class.is_list_or_tuple() {
         // CPython rounds the room up to an even number.
         return copy_into((container.size() + 1) & !1, items(container).iter());
     }
@@ -162,7 +160,17 @@ const SHORT_DICT: usize = 1000;
 
 /// `tuple(list)`.
 pub extern "C" fn tuple_of(list: Object) -> Raises {
-    if list.size() > SHORT_TUPLE { Owned::tuple(list.list_items()) } else { Some(copy_tuple(list.list_items())) }
+    tuple_with(list.list_items())
+}
+
+#[inline]
+pub(crate) fn tuple_with(items: &[Object]) -> Raises {
+    if items.len() <= SHORT_TUPLE {
+        return Some(copy_tuple(items));
+    }
+    let tuple = api::PyTuple_New(items.len())?;
+    items.iter().enumerate().for_each(|(index, item)| tuple.address().word(index).write(TUPLE_ITEMS, item.own()));
+    Some(tuple)
 }
 
 /// Longer tuples are made by CPython, which can raise if there is no memory.
@@ -212,33 +220,6 @@ pub extern "C" fn pop(list: Object, position: usize) -> Owned {
         api::quietly(set_room(list, room_for(list.size())));
     }
     item.adopt()
-}
-
-/// Whether appending to a deque, at its left end if `at_left`, pushes out nothing whose death could be
-/// seen. If there are `several` items, it must have no limit.
-pub extern "C" fn deque_appends_quietly(deque: Object, at_left: u64, several: u64) -> u64 {
-    // The words after the size: the first and last block, the index in each, a counter, and the limit.
-    let word = |deque: Object, index: i32| deque.read::<usize>(OBJECT_SIZE + 8 + 8 * index);
-    let end = |deque: Object, side: i32| Address(word(deque, side)).word(1 + word(deque, 2 + side)).read::<Object>(0);
-    static IS_AS_ASSUMED: Global<OnceCell<bool>> = Global::new(OnceCell::new());
-    let verify = || {
-        let items = [numbers::small_int(1), numbers::small_int(2)];
-        let sample = deque.ty().native_base().0.call(&[*Owned::tuple(&items)?, numbers::small_int(77)])?;
-        Some(
-            word(*sample, 5) == 77
-                && word(*sample, 3) == word(*sample, 2) + 1
-                && [end(*sample, 0), end(*sample, 1)] == items,
-        )
-    };
-    let is_quiet = || {
-        let is_full = deque.size() == word(deque, 5) && deque.size() > 0;
-        !is_full
-            || Some(end(deque, at_left as i32))
-                .is_some_and(|leaving| leaving.references() > 1 || crate::plain::is_plain::<true>(leaving) != 0)
-    };
-    (*IS_AS_ASSUMED.get_or_init(|| api::quietly(verify()) == Some(true))
-        && if several == 0 { is_quiet() } else { word(deque, 5) == usize::MAX })
-    .into()
 }
 
 /// The start, stop and step of a slice.

@@ -12,9 +12,7 @@ pub fn can_sum(class: Type) -> bool {
 #[inline(always)]
 fn try_fold<T>(collection: Object, first: T, add: impl Fn(T, Object) -> Option<T>) -> Option<T> {
     match collection.ty() {
-        class if class == types::list() || class == types::tuple() => {
-            sequences::items(collection).iter().copied().try_fold(first, add)
-        }
+        class if class.is_list_or_tuple() => sequences::items(collection).iter().copied().try_fold(first, add),
         class if class == types::dict_values() => dict::values(collection.read(OBJECT_BODY))?.try_fold(first, add),
         class if class.is_set() => dict::set_items(collection).try_fold(first, add),
         class if class.is_subtype(types::dict()) => dict::values(collection)?.try_fold(first, add),

@@ -25,7 +25,7 @@ impl Builder<'_> {
     pub(super) fn adopt_loop_iterator(&mut self) {
         let depth = ITERATOR_SLOTS as usize - 1;
         if !matches!(self.state.top().instruction().op, Bytecode::ForIter(_))
-            || self.site().distrust.get() > 0
+            || !self.is_trusted()
             || self.start.code.bytecode.loop_at(self.start.pc).is_some_and(|found| found.yields)
         {
             return;

@@ -41,7 +41,7 @@ impl Builder<'_> {
     /// Exits if the instance has an attribute `name` of its own, which is not among the shared keys now.
     fn guard_not_shadowed(&mut self, owner: Val, class: Type, name: Object) {
         let Val::Object(instance, _) = owner else { return };
-        let is_trusted = self.site().distrust.get() == 0;
+        let is_trusted = self.is_trusted();
         if is_trusted && self.guard_inline_values(instance, class).is_some() {
             let keys = self.address(class.shared_keys());
             let count = self.load_word(keys, KEYS_ENTRY_COUNT, Memory::SLOW);
@@ -339,7 +339,7 @@ impl Builder<'_> {
 
     /// A class pattern with no arguments, for a subject of a class that the profile does not list.
     fn match_any_subject(&mut self) -> Option<()> {
-        self.class_operand(1).filter(|_| self.site().distrust.get() == 0)?;
+        self.class_operand(1).filter(|_| self.is_trusted())?;
         let args = [self.object_at(2), self.object_at(1)];
         let answer = self.call(helper!(plain::is_instance, Word).reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
         let matches = self.decided(answer);

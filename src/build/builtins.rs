@@ -19,6 +19,7 @@ impl Builder<'_> {
             return Some(());
         }
         let (name, count) = (definition.name(), arguments.count);
+        let is_function = super::quiet::MODULES.contains(&&**origin);
         let result = match &**origin {
             _ if class == types::method_descriptor() => return self.call_descriptor(*definition, origin, arguments),
             "builtins" if name == "sorted" => self.sorted(arguments),
@@ -39,13 +40,10 @@ impl Builder<'_> {
             "backedge" if name == "recall" => {
                 return self.is_class(2, types::dict()).then(|| self.get_from_dict(2, false))?;
             }
-            "cmath" | "_functools" | "backedge" | "_struct" | "time" => None,
             "type" => self.allocate(count),
+            _ if is_function => None,
             _ => return self.call_bound_builtin(*definition, origin, arguments),
         };
-        let is_function =
-            ["builtins", "math", "cmath", "_operator", "_bisect", "_heapq", "_struct", "time", "backedge"]
-                .contains(&&**origin);
         let result = result.or_else(|| is_function.then(|| self.call_quietly([origin, name], arguments, None))?)?;
         self.give(self.operands, result)
     }
@@ -63,7 +61,7 @@ impl Builder<'_> {
 
     fn bisect_function(&mut self, name: &str, count: usize) -> Option<Val> {
         let is_search = name.starts_with("bisect_") && (count == 2 || count == 4);
-        (is_search && self.is_class(count - 1, types::list()) && self.site().distrust.get() == 0).then_some(())?;
+        (is_search && self.is_class(count - 1, types::list()) && self.is_trusted()).then_some(())?;
         let len = self.len(count - 1)?;
         let bounds = if count == 4 { [self.int(1)?.raw, self.int(0)?.raw] } else { [self.common.zero, len.raw] };
         let args = [
@@ -89,19 +87,19 @@ impl Builder<'_> {
                 let op = if name == "min" { Comparison::Less } else { Comparison::Greater };
                 self.scalar_extreme(op, count).or_else(|| self.extreme(op, count))?
             }
-            ("min" | "max", 1) if self.site().distrust.get() == 0 && self.site().raised.get() == 0 => {
+            ("min" | "max", 1) if self.is_trusted() && self.site().raised.get() == 0 => {
                 let args = [self.collection()?, self.word((name == "max").into())];
                 Val::Object(
                     self.checked(Op::Call(helper!(sums::extreme, Object)), &args, Reason::Type),
                     Known::ANYTHING,
                 )
             }
-            ("sum", 1) if self.result_type() == Some(types::int()) && self.site().distrust.get() == 0 => {
+            ("sum", 1) if self.result_type() == Some(types::int()) && self.is_trusted() => {
                 let raw = self.sum(helper!(sums::of_ints, Word))?;
                 self.guard_differs(raw, i64::MIN, Reason::Type);
                 self.new_int(Int { raw, range: Range::SIGNED })
             }
-            ("sum", 1) if self.result_type() == Some(types::float()) && self.site().distrust.get() == 0 => {
+            ("sum", 1) if self.result_type() == Some(types::float()) && self.is_trusted() => {
                 let raw = self.sum(helper!(sums::of_floats, Float))?;
                 let has_failed = self.emit(Op::FloatCompare(Comparison::NotEqual), &[raw, raw]);
                 self.guard(has_failed, false, Reason::Type);
@@ -120,7 +118,7 @@ impl Builder<'_> {
                 self.new_tuple(&parts)
             }
             ("round", 1) => self.rounded(Some(FloatOp::Nearest))?,
-            ("round", 2) if self.is_class(1, types::float()) && self.site().distrust.get() == 0 => {
+            ("round", 2) if self.is_class(1, types::float()) && self.is_trusted() => {
                 let args = [self.float(1)?, self.int(0)?.raw];
                 let raw = self.call(helper!(formats::round, Float).reading(Memory::NONE), &args);
                 let has_failed = self.emit(Op::FloatCompare(Comparison::NotEqual), &[raw, raw]);
@@ -195,7 +193,7 @@ impl Builder<'_> {
     }
 
     fn heap_function(&mut self, name: &str, count: usize) -> Option<Val> {
-        (count > 0 && self.is_class(count - 1, types::list()) && self.site().distrust.get() == 0).then_some(())?;
+        (count > 0 && self.is_class(count - 1, types::list()) && self.is_trusted()).then_some(())?;
         let callee = match (name, count) {
             ("heappush", 2) => helper!(heap::push, Word),
             ("heappop", 1) => helper!(heap::pop, Object),

@@ -54,8 +54,7 @@ impl Builder<'_> {
             return self.class_operand(depth).and_then(|class| self.call_class(class, arguments));
         } else if operators::is_item_getter(class) && arguments.count == 1 && names.is_empty() {
             let args = [self.object_at(depth), self.object_at(0)];
-            let item = (self.site().distrust.get() == 0)
-                .then(|| self.attempt(helper!(operators::get_item, Object), &args))??;
+            let item = self.is_trusted().then(|| self.attempt(helper!(operators::get_item, Object), &args))??;
             return self.give(self.operands, Val::Object(item, Known::ANYTHING));
         } else if self
             .peek(depth)
@@ -90,8 +89,7 @@ impl Builder<'_> {
             (!Code::of_function(method)?.bytecode.may_drop(leaves, names.len())).then_some(())?;
             return self.call_method(method, &given, names, Link::Call, self.operands);
         } else if let Some(routine) = Routine::calling(class) {
-            let code =
-                self.site().known_routine(routine).filter(|_| names.is_empty() && self.site().distrust.get() == 0)?;
+            let code = self.site().known_routine(routine).filter(|_| names.is_empty() && self.is_trusted())?;
             for (field, value) in library::CACHE_SETTINGS {
                 let setting = self.int_field(function, field)?;
                 self.guard_equals(setting.raw, value, Reason::Callee);
@@ -115,7 +113,7 @@ impl Builder<'_> {
         };
         let class = self.class(3).filter(|&class| Routine::calling(class).is_none())?;
         let sequence = self.class(1).filter(|class| class.is_list_or_tuple())?;
-        let length = self.site().length.get().filter(|_| self.site().distrust.get() == 0);
+        let length = self.site().length.get().filter(|_| self.is_trusted());
         let mut given: SmallVec<Val, 4> =
             self.all_items(1, sequence, length.map(usize::from), false)?.into_iter().collect();
         given.extend(named);
@@ -144,7 +142,7 @@ impl Builder<'_> {
         };
         let is_null = self.same(receiver, self.common.unbound);
         let expects_null = self.observed(depth).is_none_or(|observed| observed.cases.is_empty());
-        (self.site().distrust.get() == 0).then(|| self.guard(is_null, expects_null, Reason::Callee))?;
+        self.is_trusted().then(|| self.guard(is_null, expects_null, Reason::Callee))?;
         if !expects_null {
             self.peek(depth);
         }
@@ -275,9 +273,10 @@ impl Builder<'_> {
         link: Link,
         popped: usize,
     ) -> Option<()> {
-        // What comes after `*` and `**` is held throughout a call of anything but a function, and a list as a copy.
-        if self.state.top().instruction().op == Bytecode::CallUnpacked && !self.is_class(3, types::function()) {
+        // Whether what comes after `*` and `**` outlives the start of the call depends on what is called.
+        if self.state.top().instruction().op == Bytecode::CallUnpacked {
             (!code.bytecode.may_drop(given.iter().map(|val| val.is_leaf()), names.len())).then_some(())?;
+            // `__init__` gets a list's items as they were before `__new__` ran.
             (!link.keeps_operands() || self.is_class(1, types::tuple())).then_some(())?;
         }
         let object = code.object;
@@ -301,7 +300,7 @@ impl Builder<'_> {
             }
         }
         let default = |(index, val): (usize, Option<Val>)| match val {
-            None if self.site().raised.get() > 0 && self.site().distrust.get() > 0 => None,
+            None if self.site().raised.get() > 0 && !self.is_trusted() => None,
             None if index < object.positional() => self.default(function, object.positional() - index),
             None => self.keyword_default(function, parameters[index]),
             val => val,

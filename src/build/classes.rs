@@ -95,7 +95,7 @@ impl Builder<'_> {
 
     fn convert_number(&mut self, class: Type, from: Type) -> Option<Val> {
         let is_number = is_real(from) || self.scalar(0).is_some();
-        let parses = from == types::str() && (self.site().distrust.get() == 0 || self.site().raised.get() > 0);
+        let parses = from == types::str() && (self.is_trusted() || self.site().raised.get() > 0);
         if class == types::int() && is_number {
             self.rounded(None)
         } else if class == types::float() && is_number {

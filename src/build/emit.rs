@@ -46,6 +46,11 @@ impl Builder<'_> {
         self.current.0.site(self.current.1)
     }
 
+    /// Whether no guard here has kept failing. Paths that rest on a guess which the profile cannot correct need that.
+    pub(super) fn is_trusted(&self) -> bool {
+        self.site().distrust.get() == 0
+    }
+
     /// Whether guards here have failed so often that the profile's ranges and cases are not to be trusted.
     pub(super) fn is_wary(&self) -> bool {
         self.site().distrust.get() >= Site::WARY

@@ -9,10 +9,10 @@ use backedge_runtime::layout::*;
 use backedge_runtime::types;
 
 use super::Builder;
-use super::inlining::stop_iteration;
+use super::returns::stop_iteration;
 use super::state::{At, Frame, Slot};
 use super::value::{Int, Known, Range, Val, Virtual};
-use crate::bytecode::{ITERATOR_SLOTS, Op as Bytecode, Pc};
+use crate::bytecode::{HAS_UNMADE_ITERATORS, Op as Bytecode, Pc};
 use crate::code::{Code, Link};
 use crate::codegen::{DELEGATED, YIELDED};
 use crate::ir::{Cell, IntOp, Kind, Memory, Op, Place, Reason, Value, Width};
@@ -75,9 +75,8 @@ impl Builder<'_> {
         let code = Some(self.learnt.generators[code].clone()).filter(|code| self.is_worth_inlining(code))?;
         // A recursive generator is inlined as deep as it has been seen to go, if that is not deep.
         let (copies, (_, deepest)) = (self.copies_of(&code), code.nesting.get());
-        (copies == 0
-            || deepest <= MAX_RECURSION && self.site().distrust.get() == 0 && !Rc::ptr_eq(&code, self.start.code))
-        .then_some(())?;
+        (copies == 0 || deepest <= MAX_RECURSION && self.is_trusted() && !Rc::ptr_eq(&code, self.start.code))
+            .then_some(())?;
         if copies >= deepest.max(1) {
             self.leave(Reason::Rare);
             return None;
@@ -141,7 +140,7 @@ impl Builder<'_> {
             let dict = self.load_word(generator, GENERATOR_FRAME + offset, Memory::NONE);
             self.guard_equals(dict, namespace.dict.address().0 as i64, Reason::Callee);
         }
-        for index in (code.object.locals()..height).filter(|_| ITERATOR_SLOTS == 2) {
+        for index in (code.object.locals()..height).filter(|_| HAS_UNMADE_ITERATORS) {
             let slot = self.load_word(
                 generator,
                 GENERATOR_FRAME + FRAME_SLOTS + 8 * index as i32,

@@ -213,7 +213,7 @@ impl Builder<'_> {
             }
             _ => {
                 let at = Location::field(self.object(cell), CELL_VALUE, Memory::CELLS);
-                if self.site().taken.get() > 0 || self.site().distrust.get() > 0 {
+                if self.site().taken.get() > 0 || !self.is_trusted() {
                     self.replace(at, val)
                 } else {
                     self.overwrite(at, 0)

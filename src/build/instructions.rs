@@ -58,7 +58,7 @@ impl Builder<'_> {
                 // A leaf that is known to be there can stay until the local is written back, and lend its box.
                 if let Some(class) = self
                     .result_type()
-                    .filter(|class| class.is_leaf() && self.site().taken.get() == 0 && self.site().distrust.get() == 0)
+                    .filter(|class| class.is_leaf() && self.site().taken.get() == 0 && self.is_trusted())
                     && self.state.slot(self.local(index)) == Slot::Stored
                 {
                     let old = self.read(self.local(index), true);

@@ -12,7 +12,7 @@ use crate::ir::{Callee, Consumes, IntOp, Memory, Op, Reason, Value};
 impl Builder<'_> {
     /// Some of the classes of the top of the stack, if it has been of many and nothing is known of it.
     fn many_classes(&mut self) -> Option<Vec<Type>> {
-        let observed = self.observed(0).filter(|observed| observed.others > 0 && self.site().distrust.get() == 0)?;
+        let observed = self.observed(0).filter(|observed| observed.others > 0 && self.is_trusted())?;
         let is_unknown = matches!(self.peek(0), Val::Object(_, Known { class: None, .. }));
         (is_unknown && self.state.ruled_out.is_empty() && self.site().raised.get() == 0).then_some(())?;
         observed.cases.iter().map(|seen| seen.class.get()).collect()

@@ -119,9 +119,9 @@ impl Builder<'_> {
                 .first()
                 .and_then(Observed::only_type)
                 .filter(|&class| class == types::int() || class == types::float());
-            let Some(class) = class.filter(|_| {
-                seen.iter().all(|observed| observed.only_type() == class) && self.site().distrust.get() == 0
-            }) else {
+            let Some(class) =
+                class.filter(|_| seen.iter().all(|observed| observed.only_type() == class) && self.is_trusted())
+            else {
                 continue;
             };
             let mut observed = seen[0].clone();

@@ -38,7 +38,7 @@ impl Builder<'_> {
         (arguments.count + 2 == self.operands).then_some(())?;
         let owner =
             [types::list(), types::dict(), types::set(), types::str()].into_iter().find(|class| class.name() == origin);
-        if let Some(owner) = owner.filter(|_| self.site().distrust.get() == 0) {
+        if let Some(owner) = owner.filter(|_| self.is_trusted()) {
             let receiver = Val::Object(self.bound_receiver(), Known::ANYTHING);
             // `dict.get` takes no notice of a subclass.
             let receiver = match receiver {
@@ -127,7 +127,7 @@ impl Builder<'_> {
                 Some(self.new_int(Int { raw, range: Range(0, 64) }))
             }
             ("bytearray", "append", 1)
-                if self.site().distrust.get() == 0
+                if self.is_trusted()
                     && let Some(byte) = self.int(0) =>
             {
                 let args = [self.object_at(1), byte.raw];
@@ -142,7 +142,7 @@ impl Builder<'_> {
             ("str", _, 0) if let Some(flag) = self.character_test(name) => Some(Val::Bool(flag)),
             ("str", "join", 1) => self
                 .class(0)
-                .filter(|&items| items == types::list() || items == types::tuple())
+                .filter(|&items| items.is_list_or_tuple())
                 .and_then(|_| self.text_method(definition, class, 1)),
             ("str", ..) if self.are_leaves((0..count).collect()) => self.text_method(definition, class, count),
             ("dict", "__contains__", 1) | ("set", "__contains__", 1) => {
@@ -155,7 +155,7 @@ impl Builder<'_> {
 
     fn character_test(&mut self, name: &str) -> Option<Value> {
         let bit = text::CLASSES.iter().position(|test| test.to_bytes() == name.as_bytes())?;
-        let point = self.point(0).filter(|point| point.range.within(Range::BYTE) || self.site().distrust.get() == 0)?;
+        let point = self.point(0).filter(|point| point.range.within(Range::BYTE) || self.is_trusted())?;
         let (point, table) =
             (self.guard_within(point, Range::BYTE, Reason::Value), self.address(text::character_classes()));
         Some(self.look_up_point(table, point, 1 << bit))

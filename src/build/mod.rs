@@ -47,6 +47,8 @@ mod numbers;
 mod operations;
 mod quiet;
 mod results;
+mod returns;
+mod scalars;
 mod sequences;
 mod showing;
 mod slots;

@@ -23,7 +23,7 @@ impl Builder<'_> {
     /// How to unbox ints like those that were seen, and the range that it gives.
     fn unboxing(&self, observed: &Observed) -> Option<(Unboxing, Range)> {
         let seen = observed.ints.map_or(Range::SIGNED, |(low, high)| Range(low, high));
-        let is_trusted = self.site().distrust.get() == 0;
+        let is_trusted = self.is_trusted();
         // Ints that have come near the limit of one digit will probably pass it.
         let is_compact = is_trusted && seen.within(Range(Range::COMPACT.0 / 2, Range::COMPACT.1));
         let kinds = [
@@ -91,7 +91,7 @@ impl Builder<'_> {
     pub(super) fn as_plain_ints(&mut self, classes: [Type; 2], methods: &[Object]) -> [Type; 2] {
         let is_like_int =
             |class: Type| !class.is_permanent() && methods.iter().all(|&name| class.inherits(types::int(), name));
-        if !classes.into_iter().all(|class| is_real(class) || is_like_int(class)) || self.site().distrust.get() > 0 {
+        if !classes.into_iter().all(|class| is_real(class) || is_like_int(class)) || !self.is_trusted() {
             return classes;
         }
         [1, 0].map(|depth| match (classes[1 - depth], self.peek(depth)) {

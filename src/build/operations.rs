@@ -253,9 +253,9 @@ impl Builder<'_> {
             self.flag(false)
         } else if is_equality && classes.into_iter().all(|class| class.compares_as(types::tuple())) && !self.is_wary() {
             self.equal_tuples()?
-        } else if is_equality && classes == [types::list(); 2] && self.site().distrust.get() == 0 {
+        } else if is_equality && classes == [types::list(); 2] && self.is_trusted() {
             self.equal_objects()?
-        } else if classes == [types::tuple(); 2] && !is_equality && self.site().distrust.get() == 0 {
+        } else if classes == [types::tuple(); 2] && !is_equality && self.is_trusted() {
             return self.order_tuples(op);
         } else {
             (0..2).filter(|&depth| !is_value(classes[1 - depth])).try_for_each(|depth| self.guard_plain(depth))?;
@@ -376,7 +376,7 @@ impl Builder<'_> {
         } else if class == types::bytearray() || arrays::family(class).is_some() {
             return self.array_item(class, storing);
         }
-        if self.site().raised.get() > 0 && self.site().distrust.get() > 0 {
+        if self.site().raised.get() > 0 && !self.is_trusted() {
             return None;
         }
         match self.class(0)? {

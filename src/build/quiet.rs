@@ -2,7 +2,7 @@
 //! code calls them as they are, with the frames left out of date.
 
 use backedge_runtime::code::{Convention, Definition};
-use backedge_runtime::{Type, numbers, ops, plain, sequences, types};
+use backedge_runtime::{Type, library, numbers, ops, plain, types};
 
 use super::Builder;
 use super::calls::Arguments;
@@ -93,6 +93,10 @@ const QUIET: &[Row] = &[
     ("type", "itertools.combinations itertools.permutations itertools.islice", NOTHING, &[Items, Leaf]),
     ("type", "itertools.product itertools.chain", NOTHING, &[Items]),
 ];
+
+/// The origins that are modules. Any other is the class of a method.
+pub const MODULES: [&str; 10] =
+    ["builtins", "math", "cmath", "_operator", "_bisect", "_heapq", "_functools", "_struct", "time", "backedge"];
 
 /// The names of arguments that change none of that.
 const OPTIONS: [&str; 9] = ["reverse", "repeat", "days", "weeks", "hours", "minutes", "seconds", "signed", "ndigits"];
@@ -186,7 +190,7 @@ impl Builder<'_> {
             return Some(());
         }
         let containers = [types::list(), types::tuple(), types::set(), types::frozenset(), types::slice()];
-        (self.site().distrust.get() == 0 && containers.contains(&self.class(depth)?)).then_some(())?;
+        (self.is_trusted() && containers.contains(&self.class(depth)?)).then_some(())?;
         let object = self.object_at(depth);
         let is_plain = self.call(check.reading(Memory::LISTS | Memory::TABLE_SHAPE), &[object]);
         self.guard_differs(is_plain, 0, Reason::Type);
@@ -206,10 +210,10 @@ impl Builder<'_> {
 
     /// Exits if appending to a deque would push out something whose death could be seen.
     pub(super) fn guard_room_in_deque(&mut self, deque: Value, method: &str) -> Option<()> {
-        (self.site().distrust.get() == 0).then_some(())?;
+        self.is_trusted().then_some(())?;
         let [at_left, several] =
             [method.ends_with("left"), method.starts_with("extend")].map(|flag| self.word(flag.into()));
-        let is_quiet = self.call(helper!(sequences::deque_appends_quietly, Word), &[deque, at_left, several]);
+        let is_quiet = self.call(helper!(library::deque_appends_quietly, Word), &[deque, at_left, several]);
         self.guard_differs(is_quiet, 0, Reason::Value);
         Some(())
     }

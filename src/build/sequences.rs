@@ -66,7 +66,7 @@ impl Builder<'_> {
         class: Option<Object>,
     ) -> Option<Int> {
         let may_be_negative = index.range.0 < 0
-            && (seen.is_some_and(|(low, _)| low < 0) || self.site().distrust.get() > 0 || self.site().raised.get() > 0);
+            && (seen.is_some_and(|(low, _)| low < 0) || !self.is_trusted() || self.site().raised.get() > 0);
         let position = if index.range.1 < 0 {
             self.int_op(IntOp::Add, index.raw, len.raw)
         } else if may_be_negative {
@@ -213,7 +213,7 @@ impl Builder<'_> {
 
     /// Whether the call is one of `sorted` or `list.sort` with no key; and if so its `reverse`, as a word.
     fn sort_direction(&mut self, arguments: Arguments) -> Option<Value> {
-        (self.site().distrust.get() == 0 && arguments.count == 1 + arguments.names.len()).then_some(())?;
+        (self.is_trusted() && arguments.count == 1 + arguments.names.len()).then_some(())?;
         match arguments.names {
             [] => Some(self.common.zero),
             [only] if *only == name!(c"reverse") && self.is_class(1, types::bool()) => {
@@ -295,7 +295,7 @@ impl Builder<'_> {
     /// Stores in a slice that takes `width` operands: its two bounds, or a constant slice object.
     pub(super) fn store_slice(&mut self, width: usize) -> Option<()> {
         let is_sequence = self.is_class(width + 1, types::list()) || self.is_class(width + 1, types::tuple());
-        (is_sequence && self.is_class(width, types::list()) && self.site().distrust.get() == 0).then_some(())?;
+        (is_sequence && self.is_class(width, types::list()) && self.is_trusted()).then_some(())?;
         let [start, stop] = if width == 1 { self.constant_bounds()? } else { self.operand_bounds()? };
         let args = [self.object_at(width), start, stop, self.object_at(width + 1)];
         self.checked(Op::Call(helper!(sequences::store_slice, Word).writing(Memory::LISTS)), &args, Reason::Type);
@@ -340,7 +340,7 @@ impl Builder<'_> {
             && [1, 2].into_iter().all(|depth| self.peek(depth) == self.none());
         (is_backwards && next.op == Bytecode::Operation(Operation::LoadItem) && !next.is_label).then_some(())?;
         let sequence = self.current.0.site(self.current.1 + 1).operand(0)?.only_type();
-        let list = (sequence == Some(types::list()) && self.site().distrust.get() == 0).then(|| self.peek(3))?;
+        let list = (sequence == Some(types::list()) && self.is_trusted()).then(|| self.peek(3))?;
         let list = self.expect(list, types::list()).map(|list| self.object(list))?;
         Some(Val::Object(self.attempt(helper!(sequences::reversed, Object), &[list])?, Known::of(types::list())))
     }

@@ -2,8 +2,8 @@
 
 use super::Builder;
 use super::heap::Location;
-use super::inlining::stop_iteration;
 use super::iterators::{dict_views, sequence_iterators};
+use super::returns::stop_iteration;
 use super::tables::{Table, value_slot};
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode};
@@ -41,7 +41,7 @@ impl Builder<'_> {
         } else if class.is_quiet_iterator() {
             self.step_quietly(iterator, class, Memory::SCRATCH)
         } else if library::is_pairwise(class) {
-            let pairs = (self.site().distrust.get() == 0).then(|| self.object(iterator))?;
+            let pairs = self.is_trusted().then(|| self.object(iterator))?;
             let is_quiet = self.call(helper!(library::pairs_quietly, Word), &[pairs]);
             self.guard_differs(is_quiet, 0, Reason::Value);
             self.step_quietly(iterator, class, Memory::RECORDS)
@@ -115,7 +115,7 @@ impl Builder<'_> {
     /// What an iterator iterates over, on the path where it has not already ended.
     pub(super) fn source(&mut self, iterator: Val, field: Field) -> Option<Val> {
         let source = self.field(iterator, field);
-        if source == Val::Null || self.site().distrust.get() > 0 {
+        if source == Val::Null || !self.is_trusted() {
             let object = self.object(source);
             let has_ended = if matches!(source, Val::Object(_, Known { nullable: true, .. }) | Val::Null) {
                 self.same(object, self.common.unbound)

@@ -54,7 +54,7 @@ impl Builder<'_> {
         let is_shown = is_inlined && is_midway && self.may_show_frames() && !self.may_end_frames();
         if is_inlined {
             let innermost = self.state.frames.iter().rfind(|frame| !frame.code.is_hidden())?;
-            if count.saturating_mul(RARITY) < innermost.code.runs() && is_midway && self.site().distrust.get() == 0 {
+            if count.saturating_mul(RARITY) < innermost.code.runs() && is_midway && self.is_trusted() {
                 self.leave(Reason::Rare);
                 return None;
             } else if !is_shown {

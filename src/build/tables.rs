@@ -166,7 +166,7 @@ impl Builder<'_> {
         let (mut found, dict) = (self.find(1, 0, false)?, self.object_at(1));
         let is_absent = self.equals(found, 0);
         match class.lookup(name!(c"__missing__")).filter(|_| self.site().taken.get() > 0) {
-            Some(_) if class.is_defaultdict() && self.site().distrust.get() == 0 => {
+            Some(_) if class.is_defaultdict() && self.is_trusted() => {
                 let (is_present, key) = (self.not(is_absent), self.object_at(0));
                 found = self.unless(is_present, found, |builder| {
                     builder.call(helper!(dict::insert_default, Word).writing(Memory::TABLE_SHAPE), &[dict, key])
@@ -208,7 +208,7 @@ impl Builder<'_> {
 
     /// A copy of the dict on top of the stack.
     pub(super) fn copy_dict(&mut self, copy: Callee) -> Option<Val> {
-        let dict = (self.site().distrust.get() == 0).then(|| self.object_at(0))?;
+        let dict = self.is_trusted().then(|| self.object_at(0))?;
         self.guard_unwatched(dict);
         Some(Val::Object(self.attempt(copy, &[dict])?, Known::of(types::dict())))
     }

@@ -21,7 +21,7 @@ impl Builder<'_> {
     }
 
     fn point_at(&mut self, text: Value, position: Int, is_wide: bool) -> Int {
-        if is_wide || self.site().distrust.get() > 0 {
+        if is_wide || !self.is_trusted() {
             return Int {
                 raw: self.call(helper!(text::point_at, Word).reading(Memory::NONE), &[text, position.raw]),
                 range: CODE_POINTS,
@@ -51,7 +51,7 @@ impl Builder<'_> {
     /// Formats a number or a str under the top of the stack, which is one of the simple specifications.
     pub(super) fn format_simply(&mut self) -> Option<Val> {
         let source = self.peek(0).constant().filter(|source| source.ty() == types::str())?;
-        let specification = Specification::parse(&source.text()).filter(|_| self.site().distrust.get() == 0)?;
+        let specification = Specification::parse(&source.text()).filter(|_| self.is_trusted())?;
         let sample = match self.class(1)? {
             class if class == types::float() => numbers::box_float(0),
             class if class == types::int() => numbers::box_int(0, 0),
@@ -147,7 +147,7 @@ impl Builder<'_> {
         let (left, right) = (self.peek(1), self.peek(0));
         let is_equality = matches!(op, Comparison::Equal | Comparison::NotEqual);
         let has_character = self.known_point(left).or_else(|| self.known_point(right)).is_some();
-        let (left, right) = if has_character || !is_equality || self.site().distrust.get() == 0 {
+        let (left, right) = if has_character || !is_equality || self.is_trusted() {
             (self.text_operand(1), self.text_operand(0))
         } else {
             (left, right)

@@ -163,7 +163,7 @@ impl Builder<'_> {
                     // Filling a real object again must not be repeated by an exit.
                     let is_refill = kind.shell().is_some();
                     args.push(self.keep(kind));
-                    helper!(crate::ir::materialize, Object).writing(if is_refill {
+                    helper!(crate::tiering::materialize, Object).writing(if is_refill {
                         super::adoption::CONTENTS
                     } else {
                         Memory::NONE

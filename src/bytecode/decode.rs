@@ -7,8 +7,10 @@ use smallvec::SmallVec;
 
 use super::{Bytecode, Comparison, Handler, Instruction, Op, Operation, Pc, Test, liveness, loops};
 
-/// The stack entries that a `for` loop or a `yield from` holds. From 3.15 a null follows the iterator.
-pub const ITERATOR_SLOTS: u32 = if VERSION >= 0x030F { 2 } else { 1 };
+/// Whether CPython may loop over a sequence and an index, with no iterator. A real one then has a null after it.
+pub const HAS_UNMADE_ITERATORS: bool = VERSION >= 0x030F;
+/// The stack entries that a `for` loop or a `yield from` holds.
+pub const ITERATOR_SLOTS: u32 = 1 + HAS_UNMADE_ITERATORS as u32;
 
 impl Operation {
     /// Whether, unlike other operations, it lets go of its left operand before its right.
@@ -130,7 +132,7 @@ fn translate(code: CodeObject, opcode: &'static str, argument: u32, next: u32) -
     let name = |shift: u32| code.names().get((argument >> shift) as usize).copied();
     let (first, second, flag) = (argument >> 4, argument & 15, argument & 1 == 1);
     let branch = |test, when| Op::Branch { test, when, target: next + argument };
-    let after_iterator = |op| if ITERATOR_SLOTS == 2 { [op, Op::PushNull].into() } else { [op].into() };
+    let after_iterator = |op| if HAS_UNMADE_ITERATORS { [op, Op::PushNull].into() } else { [op].into() };
     Some(
         [match opcode {
             "NOP" | "NOT_TAKEN" => Op::Nop,

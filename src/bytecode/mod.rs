@@ -9,7 +9,7 @@ use backedge_runtime::Object;
 use backedge_runtime::layout::INTRINSIC_STOPITERATION_ERROR;
 use backedge_runtime::records::Field;
 
-pub use decode::{ITERATOR_SLOTS, decode};
+pub use decode::{HAS_UNMADE_ITERATORS, ITERATOR_SLOTS, decode};
 pub use loops::Loop;
 pub use operation::{Binary, Comparison, Operation};
 

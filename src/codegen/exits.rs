@@ -42,7 +42,7 @@ impl Lowering<'_, '_> {
             graph.exit_values(self.current).filter(|&value| !graph.op(value).is_constant()).collect();
         saved.sort_unstable();
         saved.dedup();
-        assert!(saved.len() <= EXIT_CAPACITY, "the limit on a region's size keeps exits small");
+        assert!(saved.len() <= EXIT_CAPACITY, "an exit has more live values than the limit");
         let source = |value: &Value| match graph.op(*value) {
             Op::Word(word) => Source::Fixed(word as u64),
             Op::Float(bits) => Source::Fixed(bits),

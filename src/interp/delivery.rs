@@ -1,6 +1,6 @@
 //! What an instruction does with the result of the Python function that it has called.
 
-use backedge_runtime::{Args, Object, Owned, Raises, Type, api, ops};
+use backedge_runtime::{Args, Object, Owned, Raises, Type, api, special};
 
 use super::calls::Arguments;
 use super::{Activation, Finished, Flow};
@@ -15,25 +15,25 @@ impl Activation<'_> {
             if let (Link::Descriptor, Op::Operation(Operation::LoadAttribute(name)), Finished::Raised) =
                 (link, op, &finished)
             {
-                ops::name_missing_attribute(self.peek(0), name);
+                special::name_missing_attribute(self.peek(0), name);
             }
             let result = finished.value()?;
             let result = match (link, op) {
                 (Link::Statement, _) => return Some(Flow::At(pc + 1)),
-                (Link::Initialize, _) => return ops::check_initialized(*result).map(|_| Flow::At(pc + 1)),
+                (Link::Initialize, _) => return special::check_initialized(*result).map(|_| Flow::At(pc + 1)),
                 (Link::Length, Op::Operation(Operation::ToBool)) => {
-                    api::truth(api::PyObject_IsTrue(*ops::check_length(*result)?))?
+                    api::truth(api::PyObject_IsTrue(*special::check_length(*result)?))?
                 }
-                (Link::Length, _) => ops::check_length(*result)?,
+                (Link::Length, _) => special::check_length(*result)?,
                 (Link::Call, Op::Call { .. }) if self.code.site(pc).has_routines() => return self.end_call(pc, result),
-                (Link::Truth, _) => ops::check_truth(result)?,
+                (Link::Truth, _) => special::check_truth(result)?,
                 (Link::Again, _) => {
                     self.frame.push(result);
                     return Some(Flow::At(pc));
                 }
                 (Link::Construct, _) => {
                     let entries = op.operands();
-                    ops::initialize(*result, Type(self.peek(entries - 1)), || self.packed_arguments(op))?;
+                    special::initialize(*result, Type(self.peek(entries - 1)), || self.packed_arguments(op))?;
                     self.discard(entries);
                     result
                 }
@@ -41,7 +41,7 @@ impl Activation<'_> {
                     self.discard(1);
                     result
                 }
-                (Link::Iterator, _) => ops::check_iterator(*self.pop(), result)?,
+                (Link::Iterator, _) => special::check_iterator(*self.pop(), result)?,
                 (Link::Membership, Op::Operation(Operation::Contains(inverted))) => {
                     Object::bool((*api::truth(api::PyObject_IsTrue(*result))? == Object::bool(true)) != inverted).own()
                 }
@@ -94,7 +94,7 @@ fn finish_operator(operation: Operation, left: Object, right: Object, mut result
                     return Some(result);
                 }
             }
-            return ops::unsupported_operands(
+            return special::unsupported_operands(
                 &format!("{}{}", op.symbol(), if in_place { "=" } else { "" }),
                 left,
                 right,
@@ -102,7 +102,7 @@ fn finish_operator(operation: Operation, left: Object, right: Object, mut result
         }
         Operation::Compare(op, to_bool) => {
             if declined {
-                result = ops::compare_reflected(left, right, op as i32)?;
+                result = special::compare_reflected(left, right, op as i32)?;
             }
             if to_bool {
                 result = api::truth(api::PyObject_IsTrue(*result))?;

@@ -6,7 +6,7 @@ use backedge_runtime::layout::{GENERATOR_DELEGATING, GENERATOR_SUSPENDED};
 use backedge_runtime::{Frame, Generator, Object, Owned, Raises, Thread, api, monitoring, types};
 
 use super::{Activation, Flow, Outcome, set_up};
-use crate::bytecode::ITERATOR_SLOTS;
+use crate::bytecode::HAS_UNMADE_ITERATORS;
 use crate::code::Code;
 use crate::tiering::{Region, may_run};
 
@@ -63,7 +63,7 @@ pub(super) fn resume(thread: Thread, generator: Generator, code: &Rc<Code>, valu
     let callee = Activation { thread, frame: generator.frame(), code };
     let pc = code.bytecode.pc_at(callee.frame.unit());
     code.site(pc).height.set(Some(callee.frame.height() as u32));
-    let is_ready = ITERATOR_SLOTS == 1 || callee.frame.make_iterators_real().is_some();
+    let is_ready = !HAS_UNMADE_ITERATORS || callee.frame.make_iterators_real().is_some();
     callee.frame.push(value);
     generator.enter(thread);
     let (depth, deepest) = code.nesting.get();

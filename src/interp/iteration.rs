@@ -4,7 +4,7 @@ use backedge_runtime::{Generator, Object, api, arrays, name, ops, records, types
 
 use super::frames::resume;
 use super::{Activation, Finished, Flow};
-use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
+use crate::bytecode::{HAS_UNMADE_ITERATORS, ITERATOR_SLOTS, Op, Pc};
 use crate::code::prelude::{Routine, WIDEST_STRICT_ZIP};
 use crate::code::{Code, Link, Site};
 use crate::tiering::Region;
@@ -16,7 +16,7 @@ impl Activation<'_> {
             Op::Send(_) => ITERATOR_SLOTS,
             _ => 0,
         };
-        if ITERATOR_SLOTS == 2 && op != Op::Next {
+        if HAS_UNMADE_ITERATORS && op != Op::Next {
             self.frame.make_iterator_real(depth as usize)?;
         }
         let (iterator, site) = (self.peek(depth), self.code.site(pc));

@@ -15,7 +15,7 @@ use std::rc::Rc;
 use backedge_runtime::frame::Slot;
 use backedge_runtime::layout::{CELL_VALUE, FUNCTION_CLOSURE, GENERATOR_CREATED};
 use backedge_runtime::{
-    Args, Frame, Generator, Object, Owned, Raises, Thread, api, dict, ops, records, sequences, text, types,
+    Args, Frame, Generator, Object, Owned, Raises, Thread, api, dict, ops, peek, records, sequences, text, types,
 };
 use smallvec::SmallVec;
 
@@ -325,16 +325,16 @@ impl Activation<'_> {
             }
             match (operation, &operands[..]) {
                 (Operation::StoreItem, &[_, _, Some(key)]) => {
-                    self.code.site(pc).record_overwritten(ops::item_if_simple(receiver, key))
+                    self.code.site(pc).record_overwritten(peek::item_if_simple(receiver, key))
                 }
                 (Operation::StoreAttribute(name), _) => {
-                    self.code.site(pc).record_overwritten(ops::attribute_if_simple(receiver, name))
+                    self.code.site(pc).record_overwritten(peek::attribute_if_simple(receiver, name))
                 }
-                (Operation::LoadItem, &[_, Some(key)]) if ops::item_if_simple(receiver, key).is_none() => {
+                (Operation::LoadItem, &[_, Some(key)]) if peek::item_if_simple(receiver, key).is_none() => {
                     Site::bump(&self.code.site(pc).taken)
                 }
                 (Operation::LoadAttribute(name), _)
-                    if self.code.site(pc).is_sampled() && ops::attribute_if_simple(receiver, name).is_none() =>
+                    if self.code.site(pc).is_sampled() && peek::attribute_if_simple(receiver, name).is_none() =>
                 {
                     Site::bump(&self.code.site(pc).taken)
                 }

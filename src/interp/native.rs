@@ -7,7 +7,7 @@ use backedge_runtime::{Args, Frame, Generator, Object, Owned, Raises, Thread, Ty
 use super::calls::{Arguments, spread};
 use super::frames::{has_room, resume};
 use super::{Activation, Finished, Flow};
-use crate::bytecode::ITERATOR_SLOTS;
+use crate::bytecode::HAS_UNMADE_ITERATORS;
 use crate::code::Link;
 use crate::tiering::{Ending, Region, Unit, may_run, unit_for};
 
@@ -122,7 +122,7 @@ pub extern "C" fn step_generator(iterator: Object, thread: Thread) -> Option<Own
     let Some(unit) = unit_for(thread, frame) else { return step_slowly(generator, thread) };
     if let Some(inner) = generator.delegate() {
         return step_through(generator, inner, thread, &unit);
-    } else if ITERATOR_SLOTS == 2 {
+    } else if HAS_UNMADE_ITERATORS {
         frame.make_iterators_real()?;
     }
     frame.push(Object::none().own());

@@ -8,7 +8,6 @@
 
 mod exit;
 mod loops;
-mod materialize;
 mod memory;
 mod op;
 mod print;
@@ -19,7 +18,6 @@ use smallvec::SmallVec;
 
 pub use exit::{Exit, FrameImage, FrameState, Home, Item, Kind, Reason};
 pub use loops::Loop;
-pub use materialize::materialize;
 pub use memory::Memory;
 pub use op::{
     Callee, Cell, Condition, Consumes, FloatOp, IntOp, NumberKind, Op, Overwritten, Ownership, Place, Rep, Unboxing,

@@ -26,7 +26,7 @@ const LASTING: Nanoseconds = 800_000;
 const DRIVING: Nanoseconds = 4 * MILLISECOND;
 /// A loop that has never ended is credited with an iteration for each such stretch of time.
 const SLOW_ITERATION: Nanoseconds = 500;
-/// Those after which code that cannot be taken over is no longer reported.
+/// The iterations or calls after which code that cannot be taken over is no longer reported.
 const HOPELESS: u64 = 2000;
 /// The fewest items for which a builtin that CPython calls is replaced, without and with native code for that.
 const LONG_GENERATOR: u64 = 5000;

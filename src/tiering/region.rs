@@ -16,7 +16,7 @@ use super::unit::Unit;
 use super::{budget, direct, naps, pending};
 use crate::Tier;
 use crate::build::Start;
-use crate::bytecode::{ITERATOR_SLOTS, Op, Pc};
+use crate::bytecode::{HAS_UNMADE_ITERATORS, Op, Pc};
 use crate::code::{self, Code, Site};
 use crate::interp::{Activation, Flow};
 use crate::report::Kind;
@@ -133,7 +133,7 @@ impl Region {
     /// Runs the loop whose header the frame has jumped back to, if it has native code.
     #[inline]
     pub fn at_loop(activation: Activation, header: Pc) -> Flow {
-        let is_stepped = ITERATOR_SLOTS == 2 && matches!(activation.code.bytecode[header].op, Op::ForIter(_));
+        let is_stepped = HAS_UNMADE_ITERATORS && matches!(activation.code.bytecode[header].op, Op::ForIter(_));
         if is_stepped && activation.frame.make_iterator_real(1).is_none() {
             return Flow::Raising(header);
         }

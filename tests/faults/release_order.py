@@ -1,7 +1,7 @@
 """Calls let go of their arguments in CPython's order, also when they fail."""
 
-import functools
-import math
+import functools  # noqa: F401
+import math  # noqa: F401
 
 log = []
 shared = []
@@ -79,6 +79,6 @@ CALLS = [
 ]
 for call in CALLS:
     seen = set()
-    body = f"log.clear()\n try: {call}\n except (TypeError, AttributeError): pass\n seen.add(tuple(log))"
-    exec(f"for i in range(1500):\n {body}")
+    attempt = f"try: {call}\n except (TypeError, AttributeError): pass"
+    exec(f"for i in range(1500):\n log.clear()\n {attempt}\n seen.add(tuple(log))")
     print(call, sorted(seen))

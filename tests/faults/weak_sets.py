@@ -32,7 +32,11 @@ def by_overflow(sources, data):
         total += data[80_000]
 
 
-for run, wrap in (by_pairs, itertools.pairwise), (by_clearing, list), (by_overflow, lambda x: collections.deque(x, 6)):
+for run, wrap in [
+    (by_pairs, itertools.pairwise),
+    (by_clearing, list),
+    (by_overflow, lambda x: collections.deque(x, 6)),
+]:
     data[:] = [0.5] * 100_000
     sources = [wrap([{n} for n in range(6)]) for _ in range(5000)]
     last = [{n} for n in range(6)]

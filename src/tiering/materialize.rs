@@ -11,8 +11,8 @@ use backedge_runtime::{
 };
 use smallvec::SmallVec;
 
-use super::Kind;
 use crate::bytecode::Operation;
+use crate::ir::Kind;
 
 type Fields = SmallVec<Option<Owned>, 8>;
 
