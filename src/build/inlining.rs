@@ -21,7 +21,7 @@ const TINY_CALLEE: usize = 30;
 /// Past this many operations in the region, a function that needs no frame is inlined only if it
 /// is small. Before that, one that has been compiled already is if it is of medium size.
 const LARGE_REGION: usize = 2500;
-const SMALL_CALLEE: usize = 45;
+pub const SMALL_CALLEE: usize = 45;
 const MEDIUM_CALLEE: usize = 90;
 /// Past this many operations in the region, only tiny functions are inlined.
 const ROOM_FOR_INLINING: usize = 6000;
@@ -129,7 +129,6 @@ impl Builder<'_> {
         } else {
             0
         });
-        self.out.calls += self.runs();
         self.take_top(call.popped);
         let mut args: Vec<_> = [call.function].iter().chain(&call.locals).map(|&val| self.object(val)).collect();
         let callee = helper!(interp::call_bound, Object).with_array(args.len()).consuming(Consumes::Array);

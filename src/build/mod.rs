@@ -116,8 +116,6 @@ pub struct Built {
     /// The time that CPython takes for the runs in the profile, in instructions, and how much of it is saved.
     pub work: i64,
     pub saving: i64,
-    /// How often in those runs it has called a function, or stepped a generator, that has a real frame.
-    pub calls: i64,
 }
 
 impl Built {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use backedge_runtime::shown::{self, Outline};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::inlining::SMALL_CALLEE;
 use super::state::At;
 use super::{Builder, Position};
 use crate::code::Code;
@@ -38,7 +39,12 @@ impl Builder<'_> {
     /// Whether the inlined frames can be shown for the current instruction. Generators have frames of their own.
     pub(super) fn may_show_frames(&self) -> bool {
         let is_fit = |frame: &super::state::Frame| {
-            !frame.is_generator && !frame.code.is_exposed.get() && !frame.code.object.may_recurse()
+            // A second copy of a longer function would cost more to compile than its call does.
+            let is_copy = frame.code.has_native_entry.get() && frame.code.profiled_size() > SMALL_CALLEE;
+            (frame.code.is_hidden() || !is_copy)
+                && !frame.is_generator
+                && !frame.code.is_exposed.get()
+                && !frame.code.object.may_recurse()
         };
         !self.is_frameless() && self.site().raised.get() == 0 && self.state.frames[1..].iter().all(is_fit)
     }

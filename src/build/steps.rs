@@ -340,9 +340,6 @@ impl Builder<'_> {
             self.split(has_value, [true, false], |builder| builder.leave(Reason::Unsupported));
         }
         self.make_frames_true("a step of an iterator, through `tp_iternext`")?;
-        if self.observed(self.operands - 1).is_some_and(|observed| observed.has(types::generator())) {
-            self.out.calls += self.runs();
-        }
         let args = [self.object_at(self.operands - 1), self.common.thread];
         self.pop_sent_value();
         self.note_anything_ran();

@@ -24,6 +24,8 @@ const WARM: u64 = 100;
 const LASTING: Nanoseconds = 800_000;
 /// However few its iterations, a loop that has never ended is taken over after this long.
 const DRIVING: Nanoseconds = 4 * MILLISECOND;
+/// Its iterations must take this long for each unit of its code, or it is slow only by its own length.
+const TIME_PER_UNIT: Nanoseconds = 10;
 /// A loop that has never ended is credited with an iteration for each such stretch of time.
 const SLOW_ITERATION: Nanoseconds = 500;
 /// The iterations or calls after which code that cannot be taken over is no longer reported.
@@ -69,12 +71,13 @@ fn admit(thread: Thread, heat: &Heat, now: Nanoseconds, remaining: u64, undecode
     // The loop that drives the program may go round slowly, and yet be the only way to what it calls.
     let driving = heat.watch.unbroken_time(now).map_or(0, |time| (time as f32 / heat.terms.thrift().powi(2)) as u64);
     if heat.terms.is_spent() && (heat.runs.get() >= WARM || undecoded == 0) {
-        heat.runs.set(heat.runs.get().max(driving / SLOW_ITERATION));
+        heat.credit(driving / SLOW_ITERATION);
     }
     let (runs, remaining) = (heat.runs.get(), remaining.min(1 << 40));
     let is_sure = runs + remaining >= BREAK_EVEN;
     let is_lasting = || runs >= WARM.max(undecoded.into()) && heat.watch.lasts(LASTING, now, remaining);
-    if !(heat.is_warm(remaining) && (is_sure || undecoded == 0 || driving >= DRIVING || is_lasting())) {
+    let is_driving = driving >= DRIVING.max(runs.saturating_mul(u64::from(undecoded) * TIME_PER_UNIT));
+    if !(heat.is_warm(remaining) && (is_sure || undecoded == 0 || is_driving || is_lasting())) {
         return false;
     }
     // What runs for an import seldom runs again.

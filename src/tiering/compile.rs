@@ -27,9 +27,6 @@ const NEAR_ENOUGH: [f32; 2] = [2.0, 16.0];
 
 /// The least share of CPython's instructions that native code must save.
 const LEAST_YIELD: f32 = 0.3;
-/// A function also saves native callers the way into CPython and back, which costs this many instructions.
-/// It does not if it only passes that on to its own callees.
-const DETOUR: f32 = 20.0;
 /// With this share it is worth compiling early in the background.
 const FAIR_YIELD: f32 = 0.6;
 
@@ -116,10 +113,7 @@ fn judge(
     building: Nanoseconds,
 ) -> Result<Appraisal, Refusal> {
     let yield_ = Built::yield_of(graphs);
-    let calls =
-        if start.is_loop { 0 } else { (i64::from(start.code.site(start.pc).count.get()) - graphs[0].calls).max(0) };
-    let detours = DETOUR * calls as f32 / graphs[0].work.max(1) as f32;
-    if yield_ + detours <= LEAST_YIELD && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
+    if yield_ <= LEAST_YIELD && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
         return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
     }
     // Loops and callees that already have native code of their own have stopped counting.

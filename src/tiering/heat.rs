@@ -10,6 +10,8 @@ pub struct Heat {
     pub terms: Terms,
     /// Iterations or calls: those that were counted, and an estimate of those during naps.
     pub runs: Cell<u64>,
+    /// How many of those are only a credit for its time. They get it a profile, and do not pay for compiling.
+    pub credited: Cell<u64>,
     /// It is left to CPython until there have been this many.
     pub needed: Cell<u64>,
     /// Whether running it leads to native code, which makes it worth taking over whatever the budget.
@@ -27,6 +29,13 @@ impl Heat {
     #[inline(always)]
     pub fn add(&self, runs: u64) {
         self.runs.set(self.runs.get().saturating_add(runs));
+    }
+
+    /// Counts it as having had at least this many runs.
+    pub fn credit(&self, runs: u64) {
+        let more = runs.saturating_sub(self.runs.get());
+        self.add(more);
+        self.credited.update(|credited| credited + more);
     }
 
     /// Whether it should be taken over, given that it will run `promised` more times.
@@ -52,6 +61,7 @@ impl Heat {
     /// Has it start again as if it had never run.
     pub fn cool(&self) {
         self.runs.set(0);
+        self.credited.set(0);
         self.needed.set(0);
         self.is_favoured.set(false);
     }

@@ -248,7 +248,7 @@ impl Region {
             terms: code.calls.terms,
             compilations: self.compilations.get(),
             visits: self.visits.get(),
-            runs: self.heat(code).runs.get(),
+            runs: self.heat(code).runs.get().saturating_sub(self.heat(code).credited.get()),
             starts: if self.kind == Kind::Loop { code.earlier_runs(self.pc) + 1 } else { code.runs() },
             period: (budget::plain_time().saturating_sub(self.window.get().0) / self.visits_in_window())
                 .max(self.instructions_per_visit() * CPYTHON_TIME),
