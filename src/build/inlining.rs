@@ -21,6 +21,7 @@ const TINY_CALLEE: usize = 30;
 /// Past this many operations in the region, a function that needs no frame is inlined only if it
 /// is small. Before that, one that has been compiled already is if it is of medium size.
 const LARGE_REGION: usize = 2500;
+/// This is also the most for a function that has native code already, and whose frame must be shown.
 pub const SMALL_CALLEE: usize = 45;
 const MEDIUM_CALLEE: usize = 90;
 /// Past this many operations in the region, only tiny functions are inlined.
