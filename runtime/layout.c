@@ -85,6 +85,7 @@ int main(void) {
     AT(MODULE_DICT, PyModuleObject, md_dict);
     AT(BUILTIN_DEF, PyCFunctionObject, m_ml);
     AT(BUILTIN_SELF, PyCFunctionObject, m_self);
+    AT(BUILTIN_MODULE, PyCFunctionObject, m_module);
     AT(DESCRIPTOR_TYPE, PyDescrObject, d_type);
     AT(DESCRIPTOR_DEF, PyMethodDescrObject, d_method);
     AT(SEQUENCE_ITERATOR_INDEX, _PyListIterObject, it_index);
@@ -169,6 +170,7 @@ int main(void) {
     AT(FRAME_NAMESPACE, _PyInterpreterFrame, f_locals);
     AT(FRAME_OBJECT, _PyInterpreterFrame, frame_obj);
     AT(FRAME_OBJECT_FRAME, PyFrameObject, f_frame);
+    AT(FRAME_OBJECT_LINE, PyFrameObject, f_lineno);
     AT(FRAME_INSTRUCTION, _PyInterpreterFrame, instr_ptr);
     AT(FRAME_STACK_POINTER, _PyInterpreterFrame, stackpointer);
     AT(FRAME_RETURN_OFFSET, _PyInterpreterFrame, return_offset);

@@ -124,7 +124,7 @@ def counter():
 
 DRIVER = """
 import array, bisect, cmath, collections.abc, dataclasses, datetime, enum, heapq, itertools
-import functools, json, math, operator, re, sys, zlib
+import functools, json, math, operator, random, re, sys, zlib
 from collections import Counter, defaultdict, deque
 
 Pair = collections.namedtuple("Pair", "x y")
@@ -154,7 +154,8 @@ VARIABLES = dict(
     step="counter()", plus="adder(3)", bound="Vector(1, 2).dot", endless="up_to(10**6)",
     shapes="[Vector(1), Shifted(2), Slotted(3), Vector(4)]",
     crowd="[kind_of_vector()(n) for n in range(7)]", by_colour="{Colour.RED: 1, Colour.GREEN: 2}",
-    level="Level.HIGH",
+    level="Level.HIGH", rng="random.Random(7)", draw="random.Random(8).random",
+    letters="frozenset(map(chr, range(200)))",
     sources="[[1, 2], (3, 4), range(2), {5: 6}]",
     repeated="itertools.repeat(3)", product="itertools.product(range(99), range(99))",
     counter_from="itertools.count(5)", chained="itertools.chain(up_to(10**6), [1])",
@@ -438,6 +439,9 @@ CONTAINERS = """
     table[9] = i;; table.pop(9), table.pop(9, None)
     table[9] = i;; del table[9];; i in table
     {'a': i, 'b': 2}
+    {1, i & 3} <= group, frozen >= {i & 3}, {'a', chr(i)} <= letters
+    group.issubset({1, 2, i & 31}), letters.issuperset({chr(i)})
+    letters.isdisjoint(text[: i & 1]), group.isdisjoint(xs[: i & 3]), frozen.isdisjoint({i & 3})
     group.add(i);; group.discard(i - 2);; i - 1 in group, len(group)
     group.add(99);; group.remove(99);; len(group)
     totals[i >> 2] += 1;; totals[0]
@@ -468,6 +472,7 @@ CONTAINERS = """
 """
 
 STRINGS = """
+    ''.join(words[: i & 3]), ', '.join((text, 'x') * (i & 15)), '-'.join([wide, text])
     text[i % 15], wide[i % 5], data[i % 5]
     text[i & 7 :], text[::-1]
     data[1 : i & 7]
@@ -499,6 +504,8 @@ STRINGS = """
 """
 
 NUMBERS = """
+    rng.random(), rng.getrandbits(i % 33), draw()
+    rng.randrange(1 + i), rng.choice(xs), rng.uniform(1, 2), rng.getrandbits(40)
     i * i - 3, -i // 7, -i % 7, i / 7
     i << 3, i >> 1, i & 5 | 2 ^ i, ~i
     i * 0.5 + 1, i // 0.7, i % 0.7
@@ -706,7 +713,7 @@ def test_one_long_generator_needs_no_loop_around_it(lab, consumer):
 
 @pytest.mark.parametrize(
     "statement",
-    ["bisect.insort(items, n); items.pop()", "items.index(1)", "{1, n} <= members", "any(items)"],
+    ["bisect.insort(items, n); items.pop()", "items.index(1)", "{1, n} & members", "any(items)"],
 )
 def test_a_quick_call_does_not_wait_for_a_check_of_many_items(lab, statement):
     lab.script(

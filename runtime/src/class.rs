@@ -37,7 +37,7 @@ pub mod types {
         bytes: PyBytes_Type, bytearray: PyByteArray_Type, list: PyList_Type, tuple: PyTuple_Type,
         dict: PyDict_Type, set: PySet_Type, frozenset: PyFrozenSet_Type, range: PyRange_Type,
         slice: PySlice_Type, cell: PyCell_Type, function: PyFunction_Type, method: PyMethod_Type,
-        builtin: PyCFunction_Type, method_descriptor: PyMethodDescr_Type,
+        builtin: PyCFunction_Type, builtin_with_class: PyCMethod_Type, method_descriptor: PyMethodDescr_Type,
         member_descriptor: PyMemberDescr_Type, property: PyProperty_Type, module: PyModule_Type,
         static_method: PyStaticMethod_Type, class_method: PyClassMethod_Type, code: PyCode_Type,
         generator: PyGen_Type, coroutine: PyCoro_Type, super_: PySuper_Type, memoryview: PyMemoryView_Type,
@@ -427,7 +427,9 @@ impl Type {
 
     /// Whether this is the type of an extension module that has one of these names.
     pub fn is_one_of(self, names: &[&str]) -> bool {
-        self.has(ffi::Py_TPFLAGS_IMMUTABLETYPE) && names.iter().any(|name| name.as_bytes() == self.raw_name())
+        let own = |index: usize| Address(self.slots().tp_name.expose_provenance() + index).read::<u8>(0);
+        let is_own = |name: &&str| name.bytes().chain([0]).enumerate().all(|(index, byte)| byte == own(index));
+        self.has(ffi::Py_TPFLAGS_IMMUTABLETYPE) && names.iter().any(is_own)
     }
 
     pub fn is_deque(self) -> bool {

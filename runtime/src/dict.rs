@@ -2,7 +2,7 @@
 
 use crate::keys::{Digit, Key};
 use crate::layout::*;
-use crate::{Address, Args, Object, Owned, api, numbers, types};
+use crate::{Address, Args, Object, Owned, api, numbers, sequences, text, types};
 
 /// The result of a lookup whose key is absent. A present key gives the address of its value.
 pub const ABSENT: usize = 0;
@@ -116,7 +116,11 @@ fn set_places(set: Object, hash: isize) -> impl Iterator<Item = Address> {
 
 #[inline(always)]
 fn find_in_set(set: Object, key: impl Key) -> usize {
-    let Some(hash) = key.hash() else { return UNDECIDED };
+    key.hash().map_or(UNDECIDED, |hash| find_hashed(set, key, hash))
+}
+
+#[inline(always)]
+fn find_hashed(set: Object, key: impl Key, hash: isize) -> usize {
     for entry in set_places(set, hash) {
         let Some(stored) = entry.read::<Option<Object>>(0) else { break };
         if entry.read::<isize>(8) == hash {
@@ -333,9 +337,57 @@ pub(crate) fn pairs(dict: Object) -> Option<impl Iterator<Item = [Object; 2]>> {
 }
 
 #[inline(always)]
+fn set_entries<'a>(set: Object) -> &'a [(Option<Object>, isize)] {
+    set.read::<Address>(SET_TABLE).slice(set.read::<usize>(SET_MASK) + 1)
+}
+
+#[inline(always)]
 pub(crate) fn set_items(set: Object) -> impl Iterator<Item = Object> {
-    let entries = set.read::<Address>(SET_TABLE).slice::<(Option<Object>, isize)>(set.read::<usize>(SET_MASK) + 1);
-    entries.iter().filter_map(|entry| entry.0).filter(|&key| key != api::_PySet_Dummy)
+    set_entries(set).iter().filter_map(|entry| entry.0).filter(|&key| key != api::_PySet_Dummy)
+}
+
+/// Whether a set has only ints and strs, and no deleted entries. Nothing branches on which places are empty.
+#[inline(always)]
+pub(crate) fn has_simple_items(set: Object) -> bool {
+    let is_simple = |class| (class == types::int()) | (class == types::str()) | (class == types::none());
+    set_entries(set).iter().fold(true, |all, entry| {
+        all & is_simple(
+            std::hint::select_unpredictable(entry.0.is_some(), entry.0, Some(Object::none()))
+                .map_or(types::none(), Object::ty),
+        )
+    })
+}
+
+/// 1 if every item of `set` is in `other` or not, as `wanted`; else 0, unless only CPython can tell.
+#[inline(always)]
+fn all_found(set: Object, other: Object, wanted: bool) -> u64 {
+    let entries = set_entries(set).iter().filter_map(|&(key, hash)| Some((key?, hash)).filter(|_| hash != -1));
+    all_are(entries.map(|(key, hash)| find_hashed(other, key, hash)), wanted)
+}
+
+#[inline(always)]
+fn all_are(mut lookups: impl Iterator<Item = usize>, are_present: bool) -> u64 {
+    let stop = lookups.find(|&found| found == UNDECIDED || (found == ABSENT) == are_present);
+    stop.map_or(1, |found| if found == UNDECIDED { crate::plain::UNDECIDED } else { 0 })
+}
+
+/// `set <= other`, unless only CPython can tell.
+pub extern "C" fn is_subset(set: Object, other: Object) -> u64 {
+    if set.read::<usize>(SET_USED) > other.read(SET_USED) { 0 } else { all_found(set, other, true) }
+}
+
+/// `set.isdisjoint(other)` likewise, for an exact set, frozenset, list, tuple or str.
+pub extern "C" fn is_disjoint(set: Object, other: Object) -> u64 {
+    let find = |item: Object| find_in_set(set, item);
+    match other.ty() {
+        // CPython goes through the smaller.
+        class if class.is_set() && other.read::<usize>(SET_USED) > set.read(SET_USED) => all_found(set, other, false),
+        class if class.is_set() => all_found(other, set, false),
+        class if class.is_list_or_tuple() => all_are(sequences::items(other).iter().copied().map(find), false),
+        _ => text::narrow(other).map_or(crate::plain::UNDECIDED, |points| {
+            all_are(points.iter().map(|&point| find(text::characters()[usize::from(point)])), false)
+        }),
+    }
 }
 
 /// The index of an attribute among the keys that a class's instances share.

@@ -135,6 +135,13 @@ impl Frame {
         self.address().read::<Option<Object>>(FRAME_OBJECT).is_some()
     }
 
+    /// Has its frame object give the current line from now on, whichever instruction the frame ends at.
+    pub fn keep_line(self) {
+        if let Some(object) = self.address().read::<Option<Object>>(FRAME_OBJECT) {
+            object.write(FRAME_OBJECT_LINE, self.code().line(self.unit()));
+        }
+    }
+
     #[inline(always)]
     pub fn instruction(self) -> Address {
         self.address().read(FRAME_INSTRUCTION)

@@ -35,6 +35,7 @@ pub mod peek;
 pub mod plain;
 pub mod pools;
 pub mod private;
+pub mod random;
 pub mod records;
 pub mod release;
 pub mod reserve;

@@ -231,6 +231,14 @@ impl Args {
         self.0.word(index).read::<Option<Object>>(0).filter(|&object| object != native::unbound())
     }
 
+    /// Takes over an array of references that nothing else will read, in which the marker for null becomes null.
+    #[inline(always)]
+    pub fn owned<'a>(self, count: usize) -> &'a mut [Option<Owned>] {
+        (0..count).for_each(|index| self.0.word(index).write(0, self.optional(index)));
+        // SAFETY: the array has this many words, each now null or a reference, and the caller gives it up.
+        unsafe { std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(self.0.0), count) }
+    }
+
     #[inline(always)]
     pub fn skip(self, count: usize) -> Self {
         Self(self.0.word(count))

@@ -66,9 +66,9 @@ helpers! {
     }
     fn build_dict(a, pairs) { api::_PyDict_FromItems(a, 2, a.skip(1), 2, pairs) }
     fn build_slice(a, count) { api::PySlice_New(a.at(0), a.at(1), (count == 3).then(|| a.at(2))) }
-    fn build_string(a, count) { crate::text::join_short(a, count).or_else(|| api::_PyUnicode_JoinArray(name!(c""), a, count)) }
+    fn build_string(a, count) { crate::text::join_parts(a, count).or_else(|| api::_PyUnicode_JoinArray(name!(c""), a, count)) }
     /// `+` of two exact strs.
-    fn concatenate(a, _) { crate::text::join_short(a, 2).or_else(|| binary(a, 0)) }
+    fn concatenate(a, _) { crate::text::join_parts(a, 2).or_else(|| binary(a, 0)) }
     fn format(a, _) { api::PyObject_Format(a.at(0), None) }
     fn format_with_spec(a, _) { api::PyObject_Format(a.at(0), Some(a.at(1))) }
     fn convert(a, how) { [api::PyObject_Str, api::PyObject_Repr, api::PyObject_ASCII][how - 1](a.at(0)) }

@@ -33,7 +33,8 @@ fn holds_plain(container: Object, depth: u32, left: &mut usize) -> bool {
         // About half of its places are empty.
         afford(container.read::<usize>(SET_MASK) / 2)
             && !crate::release::is_observable(container)
-            && dict::set_items(container).all(|key| is_plain_within(key, depth, left))
+            && (depth == MAX_DEPTH - 1 && dict::has_simple_items(container)
+                || dict::set_items(container).all(|key| is_plain_within(key, depth, left)))
     } else {
         class == types::slice() && sequences::slice_parts(container).iter().all(|part| part.ty().is_leaf())
     }

@@ -103,28 +103,48 @@ pub(crate) fn free_leaf(object: Object) {
     }
 }
 
-/// Gives up a reference to each of the floats, or ints of one digit, at the end of `items`, and says
-/// how many items are left. Nothing branches on whether one dies, which is hard to predict.
+/// Gives up a reference to some of the last `items`, which are numbers or stay alive, and says how many are left.
 #[inline(always)]
 pub(crate) fn release_numbers(items: &[Object]) -> usize {
     let Some(class) = items.last().map(|last| last.ty()) else { return 0 };
-    let (is_int, mut left) = (class == types::int(), items.len());
-    let pool = if is_int { &INTS[0] } else { &*FLOATS };
-    let (mut len, limit) = (pool.len.get(), pool.limit.get().min(NUMBER_CAPACITY));
-    while (is_int || class == types::float())
+    if class == types::int() {
+        release_into(&INTS[0], items, |item| item.ty() == class && item.read::<usize>(INT_TAG) >> TAG_COUNT_SHIFT < 2)
+    } else if class == types::float() {
+        release_into(&FLOATS, items, |item| item.ty() == class)
+    } else {
+        items.len()
+    }
+}
+
+/// Usually all the items die, or none do. Otherwise which do is hard to predict, and nothing branches on it.
+#[inline(always)]
+fn release_into(pool: &Numbers, items: &[Object], belongs: impl Fn(Object) -> bool) -> usize {
+    let (mut len, limit, mut rest) = (pool.len.get(), pool.limit.get().min(NUMBER_CAPACITY), items);
+    while let [before @ .., item] = rest
         && len < limit
-        && let Some(&item) = items[..left].last()
-        && item.ty() == class
-        && (!is_int || item.read::<usize>(INT_TAG) >> TAG_COUNT_SHIFT < 2)
+        && item.references() == 1
+        && belongs(*item)
+    {
+        pool.objects[len].set(Some(*item));
+        (len, rest) = (len + 1, before);
+    }
+    while let [before @ .., item] = rest
+        && item.references() > 1
+    {
+        item.write(0, item.references() - 1);
+        rest = before;
+    }
+    while let [before @ .., item] = rest
+        && len < limit
+        && belongs(*item)
     {
         let references = item.references();
-        pool.objects[len].set(Some(item));
-        len += usize::from(references == 1);
-        release::count_place(item, references).write(0, references - i32::from(references > 1));
-        left -= 1;
+        pool.objects[len].set(Some(*item));
+        item.write(0, references - i32::from(references > 1));
+        (len, rest) = (len + usize::from(references == 1), before);
     }
     pool.len.set(len);
-    left
+    rest.len()
 }
 
 /// Gives up the last reference to a tuple whose items are all None.

@@ -11,6 +11,9 @@ use crate::layout::*;
 use crate::records::Holds;
 use crate::{Address, Generator, Global, Object, Owned, Type, api, dict, pools, types};
 
+/// Containers are emptied to this depth, and then rehearsed.
+const MAX_DEPTH: u32 = 48;
+
 static CLASS_DEALLOCATOR: Global<Cell<usize>> = Global::new(Cell::new(0));
 
 /// Learns, from a class written in Python, the function that frees the instances of all of them.
@@ -51,15 +54,9 @@ fn try_release<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
     if references == 1 {
         return try_free::<THOROUGH>(object, depth + 1);
     }
-    count_place(object, references).write(0, references.wrapping_sub(1));
+    // Whether it is immortal is hard to predict.
+    object.write(0, references.wrapping_sub((references >= 0).into()));
     true
-}
-
-/// Where to write an object's new count, with no branch on whether it is immortal.
-#[inline(always)]
-pub(crate) fn count_place(object: Object, references: i32) -> Address {
-    static NOWHERE: Global<Cell<i32>> = Global::new(Cell::new(0));
-    std::hint::select_unpredictable(references < 0, Address::of(&NOWHERE), object.address())
 }
 
 /// The same for the reference in a field, if it has one, which `left` then replaces.
@@ -103,64 +100,96 @@ fn try_free<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
 }
 
 /// Empties the commonest containers in the order that CPython would, which needs no rehearsal.
+#[inline(never)]
 fn try_free_container<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
-    const MAX_DEPTH: u32 = 48;
-    let class = object.ty();
-    if class == types::tuple() && depth < MAX_DEPTH {
-        if !try_clear_items::<THOROUGH>(object, depth) {
-            return false;
-        }
-        pools::free_tuple(object);
-        return true;
-    } else if class == types::list() && depth < MAX_DEPTH {
-        let rest = &object.list_items()[..pools::release_numbers(object.list_items())];
-        let stuck = rest.iter().rposition(|&item| !try_release::<THOROUGH>(item, depth));
-        object.write(OBJECT_SIZE, stuck.map_or(0, |index| index + 1));
-        return stuck.is_none().then(|| pools::free_list(object)).is_some();
-    } else if let Some(entries) =
-        (class == types::dict() && depth < MAX_DEPTH).then(|| dict::own_entries(object)).flatten()
-    {
-        for entry in entries {
-            let none = Some(Object::none());
-            if !(try_clear::<THOROUGH>(entry, none, depth) && try_clear::<THOROUGH>(entry.word(1), none, depth)) {
-                return false;
-            }
-        }
-        dict::table(object).write(KEYS_ENTRY_COUNT, 0usize);
-    } else if let Some(values) = simple_values(object).filter(|_| depth < MAX_DEPTH) {
-        let room = values.read::<u8>(VALUES_CAPACITY).into();
-        let count = class.shared_keys().read::<usize>(KEYS_ENTRY_COUNT).min(room);
-        return try_clear_fields::<THOROUGH>(values.offset(VALUES_ITEMS), count, depth)
-            .then(|| pools::free_instance(object, false, room))
-            .is_some();
-    } else if let Some(count) = class.bare_slots().filter(|_| depth < MAX_DEPTH && !class.has_finalizer()) {
-        return try_clear_fields::<THOROUGH>(object.address().offset(OBJECT_BODY), count, depth)
-            .then(|| pools::free_instance(object, true, count))
-            .is_some();
-    } else if depth < MAX_DEPTH && is_named_tuple(object) {
-        if !try_clear_items::<THOROUGH>(object, depth) {
-            return false;
-        }
-    } else if class.is_set() && !is_observable(object) && dict::set_items(object).all(is_inert) {
-    } else if let Some(fields) = crate::records::fields(class).filter(|_| depth < MAX_DEPTH) {
-        let mut places = fields.iter().filter(|field| field.holds == Holds::Object);
-        if !places.all(|field| try_clear::<THOROUGH>(object.address().offset(field.offset), None, depth)) {
-            return false;
-        }
-    } else if class == types::generator() && depth < MAX_DEPTH && is_simple_generator(Generator(object)) {
-        if !try_clear_generator::<THOROUGH>(Generator(object), depth) {
-            return false;
-        }
-    } else if class == types::function() && depth < MAX_DEPTH && is_simple_function(object) {
-        let mut places = [FUNCTION_DEFAULTS, FUNCTION_CLOSURE].into_iter().map(|field| object.address().offset(field));
-        if !(places.all(|place| try_clear::<THOROUGH>(place, None, depth)) && is_simple_function(object)) {
-            return false;
-        }
-    } else if !(THOROUGH && Rehearsal::default().run(object)) {
-        return false;
+    match object.ty() {
+        _ if depth >= MAX_DEPTH => try_free_rehearsed::<THOROUGH>(object),
+        class if class == types::tuple() => try_free_tuple::<THOROUGH>(object, depth),
+        class if class == types::list() => try_free_list::<THOROUGH>(object, depth),
+        _ if let Some(values) = simple_values(object) => try_free_instance::<THOROUGH>(object, values, depth),
+        _ => try_free_other::<THOROUGH>(object, depth),
     }
-    destroy(object);
-    true
+}
+
+#[inline(never)]
+fn try_free_tuple<const THOROUGH: bool>(tuple: Object, depth: u32) -> bool {
+    try_clear_items::<THOROUGH>(tuple, depth).then(|| pools::free_tuple(tuple)).is_some()
+}
+
+#[inline(never)]
+fn try_free_list<const THOROUGH: bool>(list: Object, depth: u32) -> bool {
+    let rest = &list.list_items()[..pools::release_numbers(list.list_items())];
+    let stuck = rest.iter().rposition(|&item| !try_release::<THOROUGH>(item, depth));
+    list.write(OBJECT_SIZE, stuck.map_or(0, |index| index + 1));
+    stuck.is_none().then(|| pools::free_list(list)).is_some()
+}
+
+#[inline(never)]
+fn try_free_instance<const THOROUGH: bool>(instance: Object, values: Address, depth: u32) -> bool {
+    let room = values.read::<u8>(VALUES_CAPACITY).into();
+    let count = instance.ty().shared_keys().read::<usize>(KEYS_ENTRY_COUNT).min(room);
+    try_clear_fields::<THOROUGH>(values.offset(VALUES_ITEMS), count, depth)
+        .then(|| pools::free_instance(instance, false, room))
+        .is_some()
+}
+
+#[inline(never)]
+fn try_free_rehearsed<const THOROUGH: bool>(object: Object) -> bool {
+    (THOROUGH && Rehearsal::default().run(object)).then(|| destroy(object)).is_some()
+}
+
+#[inline(never)]
+fn try_free_other<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
+    let class = object.ty();
+    let clear = |offset: i32| try_clear::<THOROUGH>(object.address().offset(offset), None, depth);
+    let is_empty = match () {
+        _ if !class.is_permanent() => match class.bare_slots().filter(|_| !class.has_finalizer()) {
+            Some(count) => {
+                return try_clear_fields::<THOROUGH>(object.address().offset(OBJECT_BODY), count, depth)
+                    .then(|| pools::free_instance(object, true, count))
+                    .is_some();
+            }
+            None if is_named_tuple(object) => try_clear_items::<THOROUGH>(object, depth),
+            None => return try_free_rehearsed::<THOROUGH>(object),
+        },
+        _ if class == types::dict()
+            && let Some(mut entries) = dict::own_entries(object) =>
+        {
+            let clear = |place| try_clear::<THOROUGH>(place, Some(Object::none()), depth);
+            let is_empty = entries.all(|entry| clear(entry) && clear(entry.word(1)));
+            is_empty.then(|| dict::table(object).write(KEYS_ENTRY_COUNT, 0usize)).is_some()
+        }
+        _ if class.is_set()
+            && !is_observable(object)
+            && (dict::has_simple_items(object) || dict::set_items(object).all(is_inert)) =>
+        {
+            true
+        }
+        _ if class == types::generator() && is_simple_generator(Generator(object)) => {
+            try_clear_generator::<THOROUGH>(Generator(object), depth)
+        }
+        _ if class == types::function() && is_simple_function(object) => {
+            clear(FUNCTION_DEFAULTS) && clear(FUNCTION_CLOSURE) && is_simple_function(object)
+        }
+        _ if class == types::range_iterator() || is_method_of_survivor(object) => true,
+        _ if let Some(fields) = crate::records::fields(class) => {
+            fields.iter().filter(|field| field.holds == Holds::Object).all(|field| clear(field.offset))
+        }
+        _ => return try_free_rehearsed::<THOROUGH>(object),
+    };
+    is_empty.then(|| destroy(object)).is_some()
+}
+
+/// Whether it is a bound method, and nothing dies with it.
+#[inline(always)]
+fn is_method_of_survivor(object: Object) -> bool {
+    let parts = match object.ty() {
+        class if class == types::method() => [METHOD_SELF, METHOD_FUNCTION],
+        class if class == types::builtin() || class == types::builtin_with_class() => [BUILTIN_SELF, BUILTIN_MODULE],
+        _ => return false,
+    };
+    let parts = parts.map(|offset| object.read::<Option<Object>>(offset));
+    parts[0] != parts[1] && parts.iter().flatten().all(|part| part.references() != 1) && !is_observable(object)
 }
 
 /// Whether nothing but its slots and its function can die with it.
@@ -202,7 +231,8 @@ fn is_simple_function(function: Object) -> bool {
         Some(held) if field == FUNCTION_CODE => held.references() != 1,
         Some(held) => held.ty().is_leaf(),
     };
-    (FUNCTION_GLOBALS..FUNCTION_VECTORCALL).step_by(size_of::<Object>()).all(stays)
+    const FIELDS: usize = (FUNCTION_VECTORCALL - FUNCTION_GLOBALS) as usize / size_of::<Object>();
+    std::array::from_fn::<_, FIELDS, _>(|index| stays(FUNCTION_GLOBALS + 8 * index as i32)) == [true; FIELDS]
 }
 
 /// The inline values of an instance that holds nothing else, and that nothing watches.
@@ -293,6 +323,7 @@ fn has_quiet_deallocator(object: Object) -> bool {
             types::function,
             types::method,
             types::builtin,
+            types::builtin_with_class,
             types::slice,
             types::int,
             types::float,

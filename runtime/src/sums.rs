@@ -49,10 +49,33 @@ pub fn of(collection: Object) -> Option<Raises> {
 
 /// The first of the least items, or of the greatest; or null if their order is not simple to tell.
 pub extern "C" fn extreme(collection: Object, greatest: u64) -> Option<Owned> {
+    let ints = |item: Object| (item.ty() == types::int()).then(|| numbers::compact(item))?;
+    let floats = |item: Object| (item.ty() == types::float()).then(|| item.float());
+    if let Some(best) =
+        extreme_by(collection, greatest != 0, ints).or_else(|| extreme_by(collection, greatest != 0, floats))
+    {
+        return Some(best.own());
+    }
     let better = |best: Option<Object>, item| {
         let Some(best) = best else { return Some(Some(item)) };
         let is_better = if greatest == 0 { less(item, best) } else { less(best, item) }?;
         Some(Some(std::hint::select_unpredictable(is_better, item, best)))
     };
     try_fold(collection, None, better)?.map(Object::own)
+}
+
+/// The same, if every item has a `value`.
+#[inline(always)]
+fn extreme_by<T: Copy + PartialOrd>(
+    collection: Object,
+    greatest: bool,
+    value: impl Fn(Object) -> Option<T>,
+) -> Option<Object> {
+    let better = |best: Option<(Object, T)>, item| {
+        let new = (item, value(item)?);
+        Some(Some(best.map_or(new, |best| {
+            std::hint::select_unpredictable(if greatest { new.1 > best.1 } else { new.1 < best.1 }, new, best)
+        })))
+    };
+    Some(try_fold(collection, None, better)??.0)
 }

@@ -89,7 +89,8 @@ fn copy_short(bytes: &[u8], to: Address) {
     }
     match bytes.len() {
         0 => {}
-        len @ 1..4 => [0, len / 2, len - 1].into_iter().for_each(|index| to.write(index as i32, bytes[index])),
+        1 => to.write(0, bytes[0]),
+        len @ 2..4 => [0, len / 2, len - 1].into_iter().for_each(|index| to.write(index as i32, bytes[index])),
         4..8 => _ = ends::<4>(bytes, to),
         8..=16 => _ = ends::<8>(bytes, to),
         _ => to.copy_from(bytes),
@@ -133,7 +134,7 @@ fn is_space(byte: u8) -> bool {
     byte <= b' ' && matches!(byte, b' ' | b'\t'..=b'\r' | 0x1c..=0x1f)
 }
 
-/// A method of short ASCII strs that is done here, with at most one str as its argument. It gives
+/// A method of short ASCII strs that is done here, with at most one argument: a str, or what is joined. It gives
 /// null, with no exception, for any other str.
 pub type Shortcut = extern "C" fn(Object, Option<Object>) -> Option<Owned>;
 
@@ -144,6 +145,7 @@ pub fn shortcut(method: &str, arguments: usize) -> Option<Shortcut> {
         ("strip", 0 | 1) => strip::<true, true>,
         ("lstrip", 0 | 1) => strip::<true, false>,
         ("rstrip", 0 | 1) => strip::<false, true>,
+        ("join", 1) => join,
         ("lower", 0) => recase::<false>,
         ("upper", 0) => recase::<true>,
         ("startswith", 1) => has_end::<false>,
@@ -312,20 +314,42 @@ pub extern "C" fn of_int(value: i64) -> Owned {
     from_ascii(&digits[start - usize::from(value < 0)..])
 }
 
-/// Joins short ASCII strs, of which at least two are not empty.
+/// Joins ASCII strs, unless the result could be one that CPython does not make anew.
 #[inline(always)]
-pub(crate) fn join_short(parts: Args, count: usize) -> Option<Owned> {
-    let total: usize = parts.take(count).iter().map(|&part| len(part)).sum();
-    let is_simple = |&part: &Object| part.ty() == types::str() && is_ascii(part) && len(part) < total;
-    if total > 64 || total == 0 || !parts.take(count).iter().all(is_simple) {
-        return None;
+fn join_ascii(separator: &[u8], parts: &[Object]) -> Option<Owned> {
+    let (first, rest) = parts.split_first()?;
+    let (mut total, mut longest) = (separator.len().checked_mul(rest.len())?, 0);
+    for &part in parts {
+        (part.ty() == types::str() && is_ascii(part)).then_some(())?;
+        (total, longest) = (total.checked_add(len(part))?, longest.max(len(part)));
     }
-    let text = pools::blank_text(total);
-    parts.take(count).iter().fold(text.address().offset(STR_ASCII_DATA), |place, &part| {
-        copy_short(data(part), place);
-        place.offset(len(part) as i32)
-    });
+    let text = match total {
+        _ if total == longest => return None,
+        ..=1 => return None,
+        2..=64 => pools::blank_text(total),
+        _ => api::quietly(api::PyUnicode_New(total.min(isize::MAX as usize), 127))?,
+    };
+    let put = |place: Address, bytes: &[u8]| {
+        copy_short(bytes, place);
+        Address(place.0 + bytes.len())
+    };
+    let bytes = |part: Object| part.address().offset(STR_ASCII_DATA).slice(len(part));
+    let start = put(text.address().offset(STR_ASCII_DATA), bytes(*first));
+    rest.iter().fold(start, |place, &part| put(put(place, separator), bytes(part)));
     Some(text)
+}
+
+/// The same for the parts of an f-string.
+#[inline(always)]
+pub(crate) fn join_parts(parts: Args, count: usize) -> Option<Owned> {
+    join_ascii(&[], parts.take(count))
+}
+
+extern "C" fn join(separator: Object, list_or_tuple: Option<Object>) -> Option<Owned> {
+    match (ascii(separator)?, sequences::items(list_or_tuple?)) {
+        ([], parts) => join_ascii(&[], parts),
+        (separator, parts) => join_ascii(separator, parts),
+    }
 }
 
 /// Where `parse_int` gives up.

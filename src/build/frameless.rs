@@ -6,6 +6,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::time::Instant;
 
 use backedge_runtime::native::{RETURNED, STACK_FLOOR};
 use backedge_runtime::{Address, Thread, types};
@@ -31,9 +32,21 @@ pub struct Group {
     pub(super) built: RefCell<Vec<Companion>>,
     /// Those that are being built, and are assumed to need no frame.
     building: RefCell<Vec<Rc<Code>>>,
+    deadline: Option<Instant>,
+    pub(super) is_abandoned: std::cell::Cell<bool>,
 }
 
 impl Group {
+    pub(super) fn until(deadline: Option<Instant>) -> Self {
+        Self { deadline, ..Self::default() }
+    }
+
+    /// Whether the deadline has passed, which abandons the group.
+    pub(super) fn is_late(&self) -> bool {
+        self.is_abandoned.set(self.deadline.is_some_and(|deadline| Instant::now() > deadline));
+        self.is_abandoned.get()
+    }
+
     /// Builds a function to be called with no frame, or notes that it needs one.
     pub(super) fn build(&self, code: &Rc<Code>) -> Option<Built> {
         let object = code.object;
@@ -44,7 +57,7 @@ impl Group {
         let built = build_in(self, &Start { code, pc: code.bytecode.body - 1, is_loop: false, frame: None }).ok();
         self.building.borrow_mut().pop();
         if built.is_none() {
-            code.linkage.needs_frame.set(true);
+            code.linkage.needs_frame.set(!self.is_abandoned.get());
             self.built.borrow_mut().truncate(earlier);
         }
         built

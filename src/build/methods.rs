@@ -1,7 +1,7 @@
 //! Methods of built-in types that need no call, or no true frame.
 
 use backedge_runtime::code::Definition;
-use backedge_runtime::{Type, dict, numbers, sequences, text, types};
+use backedge_runtime::{Type, dict, numbers, random, sequences, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
@@ -71,7 +71,39 @@ impl Builder<'_> {
             let deque = bound.unwrap_or_else(|| self.object_at(arguments.depth(0)));
             self.guard_room_in_deque(deque, definition.name())?;
         }
+        if origin == "_random.Random"
+            && let Some(number) = self.draw(definition, arguments, bound)
+        {
+            return Some(number);
+        }
         self.call_quietly([origin, definition.name()], arguments, Some((definition, bound)))
+    }
+
+    /// `random()`, or `getrandbits` of a few bits.
+    fn draw(&mut self, definition: Definition, arguments: Arguments, bound: Option<Value>) -> Option<Val> {
+        let count = arguments.count - usize::from(bound.is_none());
+        let (method, _) =
+            definition.entry(count).filter(|_| arguments.names.is_empty() && random::can_draw(definition))?;
+        let bits = match count {
+            0 => None,
+            _ => Some(
+                self.int(0)
+                    .map(|bits| self.speculate(bits, 0, Range(0, 32)))
+                    .filter(|bits| bits.range.within(Range(0, 32)))?,
+            ),
+        };
+        let (generator, method) = (bound.unwrap_or_else(|| self.object_at(count)), self.word(method as i64));
+        Some(match bits {
+            Some(bits) => {
+                let raw =
+                    self.call(helper!(random::bits, Word).writing(Memory::SCRATCH), &[generator, method, bits.raw]);
+                self.new_int(Int { raw, range: Range(0, (1 << bits.range.1) - 1) })
+            }
+            None => {
+                let raw = self.call(helper!(random::fraction, Float).writing(Memory::SCRATCH), &[generator, method]);
+                self.new_float(raw)
+            }
+        })
     }
 
     /// Calls a method whose receiver is the first argument.
@@ -139,6 +171,11 @@ impl Builder<'_> {
             ("bytes", "decode", 0) if class == types::bytes() => self.attempt_call(Memory::NONE),
             ("set", "add", 1) => return self.add_to_set(1, &|builder| builder.give(builder.operands, none)),
             ("set", "discard" | "remove", 1) => return self.remove_from_set(name == "remove"),
+            ("set" | "frozenset", "issubset" | "issuperset" | "isdisjoint", 1)
+                if let Some(flag) = self.relate_sets(name) =>
+            {
+                Some(Val::Bool(flag))
+            }
             ("str", _, 0) if let Some(flag) = self.character_test(name) => Some(Val::Bool(flag)),
             ("str", "join", 1) => self
                 .class(0)
@@ -169,7 +206,7 @@ impl Builder<'_> {
         (class == types::str() && !runs_code).then_some(())?;
         let receiver = self.object_at(count);
         let shortcut = text::shortcut(name, count)
-            .filter(|_| (count == 0 || self.is_class(0, types::str())) && !self.often_fails());
+            .filter(|_| (count == 0 || name == "join" || self.is_class(0, types::str())) && !self.often_fails());
         let result = match shortcut {
             Some(shortcut) => {
                 let mut args = [receiver, self.common.zero];

@@ -65,6 +65,7 @@ mod virtuals;
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Instant;
 
 use backedge_runtime::{Object, native};
 use cranelift_entity::PrimaryMap;
@@ -202,16 +203,21 @@ struct Builder<'a> {
 }
 
 /// Builds the region, and the functions that it calls with no frame and that have no code for that; or
-/// says why it cannot be built. A function gets no frame itself if it needs none.
-pub fn build(start: &Start) -> Result<(Built, Vec<Companion>), String> {
-    let group = Group::default();
+/// says why it cannot be built. A function gets no frame itself if it needs none. Gives nothing
+/// if it would have to start again after the deadline.
+pub fn build(start: &Start, deadline: Option<Instant>) -> Option<Result<(Built, Vec<Companion>), String>> {
+    let group = Group::until(deadline);
     let frameless = (!start.is_loop).then(|| group.build(start.code)).flatten();
-    Ok((frameless.map_or_else(|| build_in(&group, start), Ok)?, group.built.take()))
+    let built = frameless.map_or_else(|| build_in(&group, start), Ok);
+    (!group.is_abandoned.get()).then(|| built.map(|built| (built, group.built.take())))
 }
 
 fn build_in(group: &Group, start: &Start) -> Result<Built, String> {
     let mut learnt = Learnt::default();
     for _ in 0..MAX_ATTEMPTS {
+        if group.is_late() {
+            break;
+        }
         let not_inlined = learnt.not_inlined.len();
         let mut builder = Builder::new(start, group, &mut learnt);
         builder.run();

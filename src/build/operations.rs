@@ -257,6 +257,11 @@ impl Builder<'_> {
             self.equal_objects()?
         } else if classes == [types::tuple(); 2] && !is_equality && self.is_trusted() {
             return self.order_tuples(op);
+        } else if classes.into_iter().all(Type::is_set)
+            && matches!(op, Comparison::LessOrEqual | Comparison::GreaterOrEqual)
+            && self.is_trusted()
+        {
+            self.is_subset(op == Comparison::GreaterOrEqual)
         } else {
             (0..2).filter(|&depth| !is_value(classes[1 - depth])).try_for_each(|depth| self.guard_plain(depth))?;
             return self.attempt_operation(Operation::Compare(op, to_bool), Known::LEAF);

@@ -294,4 +294,22 @@ impl Builder<'_> {
         self.let_go(Val::Object(item, Known::ANYTHING));
         self.give(self.operands, none)
     }
+
+    /// Whether the set under the top of the stack is a subset of the top, or the other way round.
+    pub(super) fn is_subset(&mut self, is_swapped: bool) -> Value {
+        let mut args = self.objects(2);
+        args.rotate_left(is_swapped.into());
+        let answer = self.call(helper!(dict::is_subset, Word).reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
+        self.decided(answer)
+    }
+
+    /// `issubset`, `issuperset` or `isdisjoint` of that set, if the top is of a class for which that is simple.
+    pub(super) fn relate_sets(&mut self, method: &str) -> Option<Value> {
+        let other = self.class(0).filter(|_| self.is_trusted())?;
+        if method == "isdisjoint" {
+            let is_simple = other.is_set() || other.is_list_or_tuple() || other == types::str();
+            return is_simple.then(|| self.ask(helper!(dict::is_disjoint, Word), 2))?;
+        }
+        other.is_set().then(|| self.is_subset(method == "issuperset"))
+    }
 }

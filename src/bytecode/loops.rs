@@ -24,6 +24,11 @@ impl Loop {
     pub fn contains(&self, pc: Pc) -> bool {
         pc >= self.header && (pc < self.first_gap || self.members.contains(&pc))
     }
+
+    /// Its members from the header to the first gap, which are usually all of them.
+    pub fn stretch(&self) -> std::ops::Range<Pc> {
+        self.header..self.first_gap
+    }
 }
 
 pub(super) fn find(instructions: &mut [Instruction]) -> Vec<Loop> {

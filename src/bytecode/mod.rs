@@ -25,6 +25,7 @@ pub enum Test {
 
 /// One step of a program. Names and constants are borrowed from the code object.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
 pub enum Op {
     Nop,
     /// Answers signals and other threads, at the start of a function and after a yield.

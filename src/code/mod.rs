@@ -17,7 +17,7 @@ use backedge_runtime::layout::{FUNCTION_BUILTINS, FUNCTION_GLOBALS};
 use backedge_runtime::{Frame, Object};
 
 use crate::bytecode::{self, Bytecode, Op, Operation, Pc};
-use crate::tiering::{Heat, Terms};
+use crate::tiering::{Heat, Terms, charge};
 pub use dependents::{Dependents, Validity};
 pub use linkage::{Linkage, Passed};
 pub use namespace::Namespace;
@@ -40,8 +40,6 @@ pub struct Record {
     pub was_consumed: Cell<bool>,
     /// Whether the user has asked for this code alone, or asked that it be left alone.
     pub wanted: Cell<Option<bool>>,
-    /// How often native code has called it while it was not decoded.
-    pub early_calls: Cell<u8>,
     undecodable: Cell<bool>,
     code: RefCell<Option<Rc<Code>>>,
 }
@@ -108,7 +106,8 @@ impl Record {
         if !self.is_wanted() || object.is_watched() {
             return None;
         }
-        let code = Code::new(object, None, Namespace::of(globals)?, Namespace::of(builtins)?, names_are_global);
+        let (globals, builtins) = (Namespace::of(globals)?, Namespace::of(builtins)?);
+        let code = charge(|| Code::new(object, None, globals, builtins, names_are_global));
         self.undecodable.set(code.is_none());
         self.code.replace(code.clone());
         code
@@ -130,7 +129,8 @@ fn heat(object: CodeObject, is_hidden: bool, unit: u32, globals: Object) -> Rc<H
 pub struct Code {
     pub object: CodeObject,
     pub bytecode: Bytecode,
-    sites: Box<[Site]>,
+    /// Much code is decoded only to be told apart from other code, and never gets these.
+    sites: OnceCell<Box<[Site]>>,
     pub globals: Rc<Namespace>,
     pub builtins: Rc<Namespace>,
     /// Whether this is a module body whose variables are its globals.
@@ -184,7 +184,7 @@ impl Code {
         }
         Some(Rc::new(Self {
             object,
-            sites: bytecode.instructions.iter().map(|_| Site::default()).collect(),
+            sites: OnceCell::new(),
             bytecode,
             calls: heat(object, routine.is_some(), 0, globals.dict),
             globals,
@@ -223,7 +223,17 @@ impl Code {
 
     #[inline(always)]
     pub fn site(&self, pc: Pc) -> &Site {
-        &self.sites[pc as usize]
+        &self.sites()[pc as usize]
+    }
+
+    #[inline(always)]
+    pub fn sites(&self) -> &[Site] {
+        self.sites.get_or_init(|| self.bytecode.instructions.iter().map(|_| Site::default()).collect())
+    }
+
+    /// The same, but empty if they have not been needed yet.
+    pub fn known_sites(&self) -> &[Site] {
+        self.sites.get().map_or(&[], |sites| sites)
     }
 
     pub fn is_hidden(&self) -> bool {
@@ -249,12 +259,12 @@ impl Code {
 
     /// How many of its instructions have run in the interpreter.
     pub fn profiled_size(&self) -> usize {
-        self.sites.iter().filter(|site| site.count.get() > 0).count()
+        self.known_sites().iter().filter(|site| site.count.get() > 0).count()
     }
 
     /// Where the interpreter has resumed generators of this code.
     pub fn resumption_points(&self) -> impl Iterator<Item = Pc> {
-        (0..).zip(&self.sites).filter(|(_, site)| site.height.get().is_some()).map(|(pc, _)| pc)
+        (0..).zip(self.known_sites()).filter(|(_, site)| site.height.get().is_some()).map(|(pc, _)| pc)
     }
 
     /// How often the interpreter has started it, or resumed it.
@@ -272,7 +282,7 @@ impl Code {
     /// The instructions of a loop, or all of them, with their profile.
     pub fn listing(&self, header: Option<Pc>) -> String {
         let region = header.and_then(|header| self.bytecode.loop_at(header));
-        let shown = (0..self.sites.len() as Pc).filter(|&pc| region.is_none_or(|region| region.contains(pc)));
+        let shown = (0..self.sites().len() as Pc).filter(|&pc| region.is_none_or(|region| region.contains(pc)));
         shown
             .map(|pc| {
                 format!(
@@ -294,6 +304,6 @@ impl Code {
     fn retire(&self) {
         self.is_watched.set(true);
         self.dependents.invalidate();
-        self.sites.iter().for_each(Site::retire);
+        self.known_sites().iter().for_each(Site::retire);
     }
 }

@@ -9,7 +9,8 @@ use backedge_runtime::arrays::{self, Description};
 use backedge_runtime::class::WeakType;
 use backedge_runtime::code::{CodeObject, Definition, origin};
 use backedge_runtime::layout::METHOD_FUNCTION;
-use backedge_runtime::{Generator, Global, Object, Type, numbers, ops, text, types};
+use backedge_runtime::{Address, Generator, Global, Object, Type, numbers, ops, text, types};
+use smallvec::SmallVec;
 
 use super::Code;
 use super::entries::Entries;
@@ -27,6 +28,7 @@ pub fn changes() -> u64 {
     CHANGES.get()
 }
 
+#[cold]
 fn note_change() {
     CHANGES.set(CHANGES.get() + 1);
 }
@@ -104,17 +106,47 @@ impl Seen {
     }
 }
 
+/// Some of the objects that one position has seen the like of, which can be told quickly.
+#[derive(Clone, Copy, Default)]
+enum Cover {
+    #[default]
+    Nothing,
+    All(Type),
+    CompactInts(i32, i32),
+    NarrowText {
+        is_long: bool,
+    },
+    /// Those with these low bits in their key.
+    Kind(u32, Type),
+}
+
+impl Cover {
+    #[inline(always)]
+    fn has(self, object: Object) -> bool {
+        let class = object.ty();
+        match self {
+            Self::All(known) => class == known,
+            Self::CompactInts(low, high) if class == types::int() => {
+                numbers::compact(object).is_some_and(|value| (low.into()..=high.into()).contains(&value))
+            }
+            Self::NarrowText { is_long } if class == types::str() => {
+                text::width(object) == 1 && if is_long { !ops::is_huge(object) } else { text::len(object) == 1 }
+            }
+            Self::Kind(key, known) => class == known && Seen::key(object) as u32 == key,
+            _ => false,
+        }
+    }
+}
+
 /// The objects seen in one position.
 #[derive(Clone, Default)]
 pub struct Observed {
-    pub cases: Vec<Seen>,
+    pub cases: SmallVec<Seen, 1>,
     /// The type and key of the case that was seen last.
     recent: (Option<Type>, usize),
-    /// Whether nothing tells the objects of that type apart.
-    has_one_kind: bool,
     /// How many objects were of none of these cases.
     pub others: u32,
-    /// The least and greatest int. Those beyond 120 bits count as the ends of `i128`.
+    /// Bounds for the ints, which grow in powers of two. Those beyond 120 bits count as the ends of `i128`.
     pub ints: Option<(i128, i128)>,
     /// Whether any str was other than one character long.
     pub long_text: bool,
@@ -125,41 +157,47 @@ pub struct Observed {
 }
 
 impl Observed {
-    /// Whether recording this object would surely change nothing.
-    #[inline(always)]
-    fn covers(&self, object: Object) -> bool {
+    /// Gives the objects that have nothing to add, if they come next.
+    fn record(&mut self, object: Object) -> Cover {
         let class = object.ty();
-        let is_within = |(value, (low, high))| (low..=high).contains(&i128::from(value));
-        self.recent.0 == Some(class)
-            && (self.has_one_kind
-                || class == types::int() && numbers::compact(object).zip(self.ints).is_some_and(is_within))
-    }
-
-    fn record(&mut self, object: Object) {
-        let class = object.ty();
-        let mut key = 0;
+        let (mut key, mut cover) = (0, Cover::All(class));
         if class == types::int() {
-            let (low, high) = numbers::value(object).map_or((i128::MIN, i128::MAX), |value| (value, value));
-            self.ints = Some(self.ints.map_or((low, high), |(least, greatest)| (least.min(low), greatest.max(high))));
-            self.huge |= ops::is_huge(object);
+            cover = self.record_int(object);
         } else if class == types::str() {
             self.long_text |= text::len(object) != 1;
             self.wide_text |= text::width(object) > 1;
             self.huge |= ops::is_huge(object);
+            cover = Cover::NarrowText { is_long: self.long_text };
         } else if class != types::float() && class != types::list() {
             key = Seen::key(object);
+            if key != 0 || class == types::method() || class == types::generator() || arrays::family(class).is_some() {
+                cover = Cover::Kind(key as u32, class);
+            }
         }
         // Counts only put the cases in order, so a run of one case counts once.
-        if std::mem::replace(&mut self.recent, (Some(class), key)) == (Some(class), key) {
-            return;
+        if std::mem::replace(&mut self.recent, (Some(class), key)) != (Some(class), key) {
+            match self.cases.iter_mut().find(|seen| seen.class.is(class) && seen.key == key) {
+                Some(seen) => seen.count = seen.count.saturating_add(1),
+                None => self.add(object),
+            }
         }
-        self.has_one_kind = key == 0
-            && ![types::int(), types::str(), types::method(), types::generator()].contains(&class)
-            && arrays::family(class).is_none();
-        match self.cases.iter_mut().find(|seen| seen.class.is(class) && seen.key == key) {
-            Some(seen) => seen.count = seen.count.saturating_add(1),
-            None => self.add(object),
+        cover
+    }
+
+    fn record_int(&mut self, int: Object) -> Cover {
+        /// Below this, every new bound is exact.
+        const LARGE: i128 = 256;
+        let (mut low, mut high) = numbers::value(int).map_or((i128::MIN, i128::MAX), |value| (value, value));
+        if let Some((least, greatest)) = self.ints {
+            if low == high && low > LARGE {
+                (low, high) = (1 << low.ilog2(), (2 << low.ilog2()) - 1);
+            }
+            (low, high) = (low.min(least), high.max(greatest));
         }
+        self.ints = Some((low, high));
+        self.huge |= ops::is_huge(int);
+        let [low, high] = [low, high].map(|bound| bound.clamp(i32::MIN.into(), i32::MAX.into()) as i32);
+        Cover::CompactInts(low, high)
     }
 
     #[cold]
@@ -185,8 +223,9 @@ impl Observed {
     }
 }
 
-/// The profile of one instruction.
+/// The profile of one instruction. What most runs of it need is in the first cache line.
 #[derive(Default)]
+#[repr(C, align(64))]
 pub struct Site {
     /// Times that it ran in the interpreter.
     pub count: Cell<u32>,
@@ -194,28 +233,32 @@ pub struct Site {
     pub paid: Cell<u32>,
     /// Of those, times that it jumped.
     pub taken: Cell<u32>,
-    /// Of those, times that it raised.
-    pub raised: Cell<u32>,
     /// Of those, times that it stored over an object that something else held too.
     pub shared: Cell<u32>,
+    /// One for each of the first of `observed`.
+    covers: [Cell<Cover>; 4],
+    /// The `Definition` that it last called, if the prelude has nothing to do with that.
+    pub plain_callee: Cell<Address>,
+    pub entries: Cell<Entries>,
+    /// Times that it raised.
+    pub raised: Cell<u32>,
     /// How often native code has been given up because a guard here kept failing.
     pub distrust: Cell<u8>,
-    /// The result, and then the operands from the deepest.
-    observed: RefCell<Vec<Observed>>,
-    /// This site's own copies of the routines that it has run, each with its own profile.
-    routines: RefCell<Vec<Rc<Code>>>,
     /// Whether letting go of an operand has often run a finalizer.
     pub runs_finalizers: Cell<bool>,
     /// Whether the loop that starts here has been found to gain too little from a copy of its first iteration.
     pub is_not_peeled: Cell<bool>,
     /// How many arguments a call with `*` last had, if they were few.
     pub length: Cell<Option<u8>>,
-    pub entries: Cell<Entries>,
     /// The slots in use in a generator that has been resumed here.
     pub height: Cell<Option<u32>>,
     /// The loop whose header this is, and the region that starts with a call or a resumption here.
     pub loop_region: OnceCell<Box<Region>>,
     pub entry_region: OnceCell<Box<Region>>,
+    /// The result, and then the operands from the deepest.
+    observed: RefCell<Vec<Observed>>,
+    /// This site's own copies of the routines that it has run, each with its own profile.
+    routines: OnceCell<Box<RefCell<Vec<Rc<Code>>>>>,
 }
 
 impl fmt::Display for Site {
@@ -255,7 +298,7 @@ impl Site {
 
     #[inline(always)]
     fn record(&self, index: usize, object: Object) {
-        if !self.observed(index).is_some_and(|observed| observed.covers(object)) {
+        if !self.covers.get(index).is_some_and(|cover| cover.get().has(object)) {
             self.record_news(index, object);
         }
     }
@@ -267,21 +310,22 @@ impl Site {
         if observed.len() <= index {
             observed.resize_with(index + 1, Observed::default);
         }
-        observed[index].record(object);
+        let cover = observed[index].record(object);
+        self.covers.get(index).inspect(|known| known.set(cover));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record_result(&self, object: Object) {
         self.record(0, object);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record_operand(&self, index: usize, object: Object) {
         self.record(index + 1, object);
     }
 
     /// A store has no result, so its profile holds what it overwrote instead.
-    #[inline]
+    #[inline(always)]
     pub fn record_overwritten(&self, old: Option<Object>) {
         let Some(old) = old else { return Self::bump(&self.taken) };
         self.shared.update(|count| count.saturating_add((old.references() != 1).into()));
@@ -313,7 +357,7 @@ impl Site {
 
     /// The routines that it has run, and the functions and generators that have been its first operand.
     pub fn callees(&self) -> Vec<Rc<Code>> {
-        let mut callees = self.routines.borrow().clone();
+        let mut callees = self.routines().to_vec();
         callees.extend(self.operand(0).iter().flat_map(|observed| &observed.cases).filter_map(Seen::code));
         callees
     }
@@ -343,8 +387,7 @@ impl Site {
 
     /// This site's copy of `routine`, if it has run it.
     pub fn known_routine(&self, routine: &Routine) -> Option<Rc<Code>> {
-        self.routines
-            .borrow()
+        self.routines()
             .iter()
             .find(|code| code.routine.is_some_and(|(known, _)| std::ptr::eq(known, routine)) && code.is_alive())
             .cloned()
@@ -355,7 +398,7 @@ impl Site {
         self.known_routine(routine).or_else(|| {
             let code = routine.instantiate(owner.routine.map_or(0, |(_, depth)| depth + 1))?;
             code.caller.get_or_init(|| (Rc::downgrade(owner), pc));
-            self.routines.borrow_mut().push(code.clone());
+            self.routines.get_or_init(Box::default).borrow_mut().push(code.clone());
             Some(code)
         })
     }
@@ -364,20 +407,24 @@ impl Site {
     pub fn share_routine(&self, routine: &Routine, other: &Self) {
         if self.known_routine(routine).is_none() {
             let copy = other.known_routine(routine).filter(|code| code.is_alive());
-            self.routines.borrow_mut().extend(copy);
+            self.routines.get_or_init(Box::default).borrow_mut().extend(copy);
         }
     }
 
+    fn routines(&self) -> SmallVec<Rc<Code>, 2> {
+        self.routines.get().map_or_default(|routines| routines.borrow().iter().cloned().collect())
+    }
+
     pub fn has_routines(&self) -> bool {
-        !self.routines.borrow().is_empty()
+        self.routines.get().is_some_and(|routines| !routines.borrow().is_empty())
     }
 
     pub fn has_native_routine(&self) -> bool {
-        self.routines.borrow().iter().any(|code| code.has_native_loop.get())
+        self.routines().iter().any(|code| code.has_native_loop.get())
     }
 
     pub(super) fn retire(&self) {
-        self.routines.take().iter().for_each(|code| code.retire());
+        self.routines.get().into_iter().flat_map(|routines| routines.take()).for_each(|code| code.retire());
         self.regions().for_each(Region::retire);
     }
 }

@@ -126,10 +126,10 @@ impl Lowering<'_, '_> {
 
     /// Stores a new count, which for an immortal object is the old one. A branch on that would often be mispredicted.
     fn recount(&mut self, object: clif::Value, references: clif::Value, change: i64) {
-        let (is_immortal, changed) =
-            (self.b.ins().ushr_imm_u(references, 31), self.b.ins().iadd_imm_s(references, change));
-        let count =
-            if change > 0 { self.b.ins().isub(changed, is_immortal) } else { self.b.ins().iadd(changed, is_immortal) };
+        let ins = self.b.ins();
+        let undoing = if change > 0 { ins.sshr_imm_u(references, 31) } else { ins.ushr_imm_u(references, 31) };
+        let changed = self.b.ins().iadd_imm_s(references, change);
+        let count = self.b.ins().iadd(changed, undoing);
         self.store(count, object, 0);
     }
 

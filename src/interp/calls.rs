@@ -10,13 +10,20 @@ use backedge_runtime::{
 use smallvec::SmallVec;
 
 use super::frames::generator_code;
-use super::{Activation, Finished, Flow, Operands, call_any, call_any_unpacked, may_take_arguments};
+use super::{Activation, Finished, Flow, call_any, call_any_unpacked, may_take_arguments, with_room};
 use crate::bytecode::{Op, Operation, Pc};
 use crate::code::prelude::Routine;
 use crate::code::{Argument, Code, Link, Replacement, Seen, Site, Special};
 use crate::tiering::{Region, may_run};
 
 pub(super) type Arguments = SmallVec<Object, 8>;
+
+#[inline(always)]
+pub(super) fn prepend(first: Object, rest: &[Object]) -> Arguments {
+    let mut all = Arguments::from([first]);
+    all.extend(rest);
+    all
+}
 
 impl Activation<'_> {
     /// Calls `function` for the instruction at `pc`, after popping `popped` entries.
@@ -65,15 +72,47 @@ impl Activation<'_> {
     }
 
     pub(super) fn call(self, pc: Pc, count: u32, has_keywords: bool) -> Option<Flow> {
-        let entries = count + 2 + u32::from(has_keywords);
-        let mut operands = Operands::new();
-        self.gather(pc, entries, &mut operands);
-        let keywords = has_keywords.then(|| self.peek(0));
+        let (site, entries) = (self.code.site(pc), count + 2 + u32::from(has_keywords));
+        with_room(entries, |operands| {
+            self.gather(site, operands);
+            let (callable, receivers) = (self.peek(entries - 1), usize::from(operands[1].is_some()));
+            let arguments = Args::of(operands).skip(2 - receivers).take(count as usize + receivers);
+            let (keywords, definition) = (has_keywords.then(|| self.peek(0)), code::Definition::of(callable));
+            let is_plain = definition.is_some_and(|definition| definition.0 == site.plain_callee.get());
+            if !is_plain
+                && let Some(flow) =
+                    self.call_python(pc, arguments, keywords).or_else(|| self.call_stand_in(pc, arguments, keywords))
+            {
+                return Some(flow);
+            }
+            if may_take_arguments(callable.ty()) {
+                return self.hand_over(
+                    pc,
+                    if has_keywords { call_any::<true> } else { call_any::<false> },
+                    operands,
+                    count,
+                );
+            }
+            if let Some(definition) = definition.filter(|_| !is_plain)
+                && !(Replacement::may_exist(callable) || Special::BUILTINS.contains(&definition.name()))
+            {
+                site.plain_callee.set(definition.0);
+            }
+            let is_sum = || definition.is_some_and(|it| it.name() == "sum") && code::builtin(c"sum") == Some(callable);
+            let sum = (!is_plain && arguments.len() == 1 && !has_keywords && is_sum())
+                .then(|| sums::of(arguments[0]))
+                .flatten();
+            let helper = if has_keywords { ops::call_with_keywords } else { ops::call };
+            let result = sum.unwrap_or_else(|| helper(Args::of(operands), count as usize));
+            self.discard(entries);
+            self.end_call(pc, result?)
+        })
+    }
+
+    /// Runs the call at `pc`, if it is of a builtin that a special method or a routine of the prelude does the work of.
+    fn call_stand_in(self, pc: Pc, arguments: &[Object], keywords: Option<Object>) -> Option<Flow> {
+        let entries = self.code.bytecode[pc].op.operands();
         let (callable, pop) = (self.peek(entries - 1), || self.discard(entries));
-        let arguments: Arguments = operands[1..count as usize + 2].iter().flatten().copied().collect();
-        if let Some(flow) = self.call_python(pc, &arguments, keywords) {
-            return Some(flow);
-        }
         if let [receiver] = arguments[..]
             && !receiver.ty().is_permanent()
             && let Some(definition) = code::Definition::of(callable).filter(|_| keywords.is_none())
@@ -81,35 +120,16 @@ impl Activation<'_> {
             && code::origin(callable).is_some_and(|origin| origin == "builtins")
             && let Some(code) = self.callee(function)
         {
-            return Some(self.deliver(pc, link, self.invoke(function, &code, &arguments, None, pop)));
+            return Some(self.deliver(pc, link, self.invoke(function, &code, arguments, None, pop)));
         }
-        if Replacement::may_exist(callable)
-            && let Some(finished) =
-                self.call_replacement(pc, callable, &arguments, keywords.map_or(&[], Object::tuple_items), pop)
-        {
-            return Some(self.deliver(pc, Link::Call, finished));
-        }
-        let is_sum = || {
-            code::Definition::of(callable).is_some_and(|it| it.name() == "sum")
-                && code::builtin(c"sum") == Some(callable)
-        };
-        if may_take_arguments(callable.ty()) {
-            return self.hand_over(
-                pc,
-                if has_keywords { call_any::<true> } else { call_any::<false> },
-                &operands,
-                count,
-            );
-        }
-        let helper = if has_keywords { ops::call_with_keywords } else { ops::call };
-        let sum = (arguments.len() == 1 && !has_keywords && is_sum()).then(|| sums::of(arguments[0])).flatten();
-        let result = sum.unwrap_or_else(|| helper(Args::of(&operands), count as usize));
-        pop();
-        self.end_call(pc, result?)
+        let names = keywords.map_or(&[][..], Object::tuple_items);
+        let finished =
+            Replacement::may_exist(callable).then(|| self.call_replacement(pc, callable, arguments, names, pop))??;
+        Some(self.deliver(pc, Link::Call, finished))
     }
 
     /// Calls through a helper that takes over the operands, which are on the stack.
-    fn hand_over(self, pc: Pc, helper: ops::Helper, operands: &Operands, count: u32) -> Option<Flow> {
+    fn hand_over(self, pc: Pc, helper: ops::Helper, operands: &[Option<Object>], count: u32) -> Option<Flow> {
         operands.iter().for_each(|_| _ = self.frame.pop().into_owned().map(Owned::leak));
         self.end_call(pc, helper(Args::of(operands), count as usize)?)
     }
@@ -129,7 +149,7 @@ impl Activation<'_> {
             let is_usual = library::CACHE_SETTINGS.iter().all(|&(field, value)| field.bits(callable) == value);
             (is_usual && keywords.is_none() && !is_unpacked && self.has_room()).then_some(())?;
             let code = self.code.site(pc).routine(routine, self.code, pc)?;
-            let arguments: Arguments = [&callable].into_iter().chain(given).copied().collect();
+            let arguments = prepend(callable, given);
             return Some(self.deliver(pc, Link::Call, self.invoke(routine.function()?, &code, &arguments, None, pop)));
         }
         let (function, first, link) = if callable.ty() == types::method() {
@@ -144,18 +164,19 @@ impl Activation<'_> {
         };
         let code = self.callee(function)?;
         let instance = (link == Link::Initialize).then(|| records::new_instance(Type(callable)));
-        let arguments: Arguments = instance.as_deref().copied().or(first).iter().chain(given).copied().collect();
+        let all = instance.as_deref().copied().or(first).map(|first| prepend(first, given));
+        let arguments = all.as_deref().unwrap_or(given);
         let (leaves, named) =
             (arguments.iter().map(|argument| argument.ty().is_leaf()), keywords.map_or(0, Object::size));
         let is_held = is_unpacked && function != callable || first == Some(callable) && link == Link::Call;
         (!(is_held && code.bytecode.may_drop(leaves, named))).then_some(())?;
         if link == Link::Call {
             // Arguments that do not fit are left to the generic call, which frees them in CPython's order.
-            let frame = api::quietly(Frame::push_call(self.thread, function, &arguments, keywords, || ()))?;
+            let frame = api::quietly(Frame::push_call(self.thread, function, arguments, keywords, || ()))?;
             pop();
             return Some(self.deliver(pc, link, Activation { frame, code: &code, ..self }.start()));
         }
-        let finished = self.invoke(function, &code, &arguments, keywords, || {
+        let finished = self.invoke(function, &code, arguments, keywords, || {
             (!link.keeps_operands()).then(pop);
             instance.into_iter().for_each(|instance| self.frame.push(instance));
         });
@@ -165,7 +186,7 @@ impl Activation<'_> {
     pub(super) fn call_unpacked(self, pc: Pc) -> Option<Flow> {
         /// Longer sequences are passed on as they are.
         const MAX_SPREAD: usize = 12;
-        let (mut operands, length) = (self.operands(pc, 4), self.peek(1).size());
+        let (mut operands, length) = (self.operands::<4>(self.code.site(pc)), self.peek(1).size());
         if self.peek(1).ty() == types::list() {
             drop(self.frame.replace(self.frame.height() - 2, Owned::tuple(self.peek(1).list_items())?.into()));
             operands[2] = Some(self.peek(1));
@@ -178,7 +199,7 @@ impl Activation<'_> {
     }
 
     pub(super) fn unpack(self, pc: Pc, before: u32, after: Option<u32>) -> Option<Flow> {
-        let source = self.operands(pc, 1)[0]?;
+        let source = self.operands::<1>(self.code.site(pc))[0]?;
         if let Some(routine) =
             Routine::unpacking(source.ty(), before as usize).filter(|_| after.is_none() && self.has_room())
             && let Some((function, code)) = routine.function().zip(self.code.site(pc).routine(routine, self.code, pc))
@@ -229,7 +250,8 @@ impl Activation<'_> {
 
     pub(super) fn load_method(self, pc: Pc, op: Op) -> Option<Flow> {
         let entries = if matches!(op, Op::LoadSuperMethod { .. }) { 3 } else { 1 };
-        let (operands, owner) = (self.operands(pc, entries), self.peek(0));
+        let (mut operands, owner) = ([None; 3], self.peek(0));
+        self.gather(self.code.site(pc), &mut operands[..entries as usize]);
         let binds = |method: &Object| method.ty().binds_as_method();
         let (method, unbound) = match op {
             Op::LoadMethod(name) => {

@@ -8,24 +8,30 @@ mod delivery;
 mod frames;
 mod iteration;
 mod native;
+mod operations;
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::rc::Rc;
 
 use backedge_runtime::frame::Slot;
 use backedge_runtime::layout::{CELL_VALUE, FUNCTION_CLOSURE, GENERATOR_CREATED};
-use backedge_runtime::{
-    Args, Frame, Generator, Object, Owned, Raises, Thread, api, dict, ops, peek, records, sequences, text, types,
-};
-use smallvec::SmallVec;
+use backedge_runtime::{Args, Frame, Generator, Object, Owned, Thread, api, ops, records};
 
-use crate::bytecode::{Loop, Op, Operation, Pc, Test};
-use crate::code::{Code, Site, Special};
+use crate::bytecode::{Loop, Op, Pc, Test};
+use crate::code::{Code, Site};
 use crate::tiering::{self, Region};
 pub use frames::Finished;
 pub use native::{call_any, call_any_unpacked, call_bound, may_take_arguments, step_generator};
 
-type Operands = SmallVec<Option<Object>, 8>;
+/// Calls `body` with room for this many operands.
+#[inline(always)]
+fn with_room<T>(count: u32, body: impl FnOnce(&mut [Option<Object>]) -> T) -> T {
+    let (mut few, mut many) = ([None; 8], Vec::new());
+    body(few.get_mut(..count as usize).unwrap_or_else(|| {
+        many.resize(count as usize, None);
+        &mut many
+    }))
+}
 
 /// What a frame does next.
 pub enum Flow {
@@ -76,71 +82,86 @@ impl Activation<'_> {
         // A loop that yields on each iteration belongs to the region that starts at the yield.
         let mut looped = within.is_some();
         loop {
-            let pc = match flow {
-                Flow::At(pc) => pc,
+            flow = match flow {
+                Flow::At(pc) => match self.run_straight(pc, within) {
+                    Break(flow) => flow,
+                    Continue(header) if std::mem::replace(&mut looped, true) || self.frame.generator().is_none() => {
+                        Region::at_loop(self, header)
+                    }
+                    Continue(header) => Flow::At(header),
+                },
                 Flow::Raising(pc) => {
                     Site::bump(&self.code.site(pc).raised);
-                    flow = self.unwind(pc, false);
-                    continue;
+                    self.unwind(pc, false)
                 }
                 Flow::Done(outcome) => return outcome,
-            };
-            let pc = match self.run_simple(pc, within) {
-                Continue(pc) => pc,
-                Break(pc) => return self.leave(pc),
-            };
-            let op = self.code.bytecode[pc].op;
-            flow = self.execute(pc, op).unwrap_or(Flow::Raising(pc));
-            if let (Op::BackEdge(header), Flow::At(_)) = (op, &flow)
-                && (std::mem::replace(&mut looped, true) || self.frame.generator().is_none())
-            {
-                flow = Region::at_loop(self, header);
             }
         }
     }
 
-    /// Runs the commonest instructions, up to one that is for `execute`, or else for CPython.
     #[inline(always)]
-    fn run_simple(self, mut pc: Pc, within: Option<&Loop>) -> ControlFlow<Pc, Pc> {
-        let (code, frame): (&Code, _) = (self.code, self.frame);
-        let (first_unit, local) = (code.object.instruction(0), |index: u32| frame.slot(index as usize).object());
+    fn may_go_on(self) -> bool {
+        !self.code.is_watched.get() && tiering::may_run(self.thread) || self.code.is_hidden()
+    }
+
+    /// Runs instructions up to a back edge, and gives its header; or up to one that raises, or ends the run.
+    #[inline(always)]
+    fn run_straight(self, mut pc: Pc, within: Option<&Loop>) -> ControlFlow<Flow, Pc> {
+        let (frame, instructions, sites) = (self.frame, &self.code.bytecode.instructions[..], self.code.sites());
+        let (first_unit, local) = (self.code.object.instruction(0), |index: u32| frame.slot(index as usize).object());
+        // The instructions at which there is no reason to go back to CPython.
+        let mut clear = if self.may_go_on() { within.map_or(0..Pc::MAX, Loop::stretch) } else { 0..0 };
         loop {
-            let (instruction, site) = (&code.bytecode[pc], code.site(pc));
-            if instruction.entry.is_some() && !code.is_hidden() {
-                let outside = within.is_some_and(|within| !within.contains(pc));
-                if outside || code.is_watched.get() || !tiering::may_run(self.thread) {
-                    return Break(pc);
-                }
+            let (instruction, site) = (&instructions[pc as usize], &sites[pc as usize]);
+            if !clear.contains(&pc)
+                && instruction.entry.is_some()
+                && !self.code.is_hidden()
+                && !(within.is_none_or(|within| within.contains(pc)) && self.may_go_on())
+            {
+                return Break(Flow::Done(self.leave(pc)));
             }
-            frame.set_instruction(first_unit.offset(2 * instruction.unit as i32));
             Site::bump(&site.count);
             tiering::count_instruction();
+            // These can neither raise nor run other code.
             match instruction.op {
-                Op::Load(index) | Op::LoadChecked(index) if let Some(value) = local(index) => {
+                Op::Load(index) if let Some(value) = local(index) => {
                     if site.is_sampled() {
                         site.record_result(value);
                     }
                     frame.push(value.own());
+                    pc += 1;
+                    continue;
                 }
-                Op::Constant(constant) => frame.push(constant.own()),
+                Op::Constant(constant) => {
+                    frame.push(constant.own());
+                    pc += 1;
+                    continue;
+                }
+                _ => frame.set_instruction(first_unit.offset(2 * instruction.unit as i32)),
+            }
+            pc = match instruction.op {
                 Op::Store(index) => {
                     site.record_overwritten(local(index));
                     drop(frame.replace(index as usize, frame.pop()));
+                    pc + 1
                 }
                 Op::Branch { test, when, target } => {
                     let expected = if test == Test::True { Object::bool(true) } else { Object::none() };
-                    if (*self.pop() == expected) == when {
-                        Site::bump(&site.taken);
-                        pc = target;
-                        continue;
-                    }
+                    let is_taken = (*self.pop() == expected) == when;
+                    is_taken.then(|| Site::bump(&site.taken)).map_or(pc + 1, |()| target)
                 }
-                Op::Nop => {}
-                Op::Pop => drop(frame.pop()),
-                Op::PushNull => frame.push(Slot::NULL),
-                _ => return Continue(pc),
+                Op::Nop => pc + 1,
+                Op::BackEdge(header) => {
+                    return self.thread.handle_pending().map_or(Break(Flow::Raising(pc)), |()| Continue(header));
+                }
+                _ => match self.execute(pc, site, &instruction.op) {
+                    Some(Flow::At(next)) => next,
+                    flow => return Break(flow.unwrap_or(Flow::Raising(pc))),
+                },
+            };
+            if !self.may_go_on() {
+                clear = 0..0;
             }
-            pc += 1;
         }
     }
 
@@ -187,22 +208,26 @@ impl Activation<'_> {
         (0..count).for_each(|_| drop(self.frame.pop()));
     }
 
-    /// Puts the top `count` entries in `operands`, deepest first, and records them as those of `pc`.
+    /// Fills `operands` from the top of the stack, deepest first, and records them.
     #[inline(always)]
-    fn gather(self, pc: Pc, count: u32, operands: &mut Operands) {
+    fn gather(self, site: &Site, operands: &mut [Option<Object>]) {
         /// Later operands, as of a long display, are rarely worth a guard.
         const PROFILED: usize = 12;
-        let site = self.code.site(pc);
-        for (index, depth) in (0..count as usize).rev().enumerate() {
-            let operand = self.frame.peek(depth).object();
-            operands.push(operand);
-            operand.filter(|_| index < PROFILED).inspect(|&operand| site.record_operand(index, operand));
+        let count = operands.len();
+        for (index, operand) in operands.iter_mut().enumerate() {
+            *operand = self.frame.peek(count - 1 - index).object();
+            if let Some(operand) = *operand
+                && index < PROFILED
+            {
+                site.record_operand(index, operand);
+            }
         }
     }
 
-    fn operands(self, pc: Pc, count: u32) -> Operands {
-        let mut operands = Operands::new();
-        self.gather(pc, count, &mut operands);
+    #[inline(always)]
+    fn operands<const COUNT: usize>(self, site: &Site) -> [Option<Object>; COUNT] {
+        let mut operands = [None; COUNT];
+        self.gather(site, &mut operands);
         operands
     }
 
@@ -220,37 +245,40 @@ impl Activation<'_> {
 
     /// Runs one instruction. `None` if it raised.
     #[inline(always)]
-    fn execute(self, pc: Pc, op: Op) -> Option<Flow> {
+    fn execute(self, pc: Pc, site: &Site, op: &Op) -> Option<Flow> {
         let frame = self.frame;
         let local = |index: u32| frame.slot(index as usize).object();
-        match op {
-            Op::Nop | Op::Pop | Op::PushNull | Op::Constant(_) | Op::Store(_) | Op::Branch { .. } => {
-                unreachable!("`run_simple` runs these")
+        match *op {
+            Op::Nop | Op::Constant(_) | Op::Store(_) | Op::Branch { .. } | Op::BackEdge(_) => {
+                unreachable!("`run_straight` runs these")
             }
+            Op::Pop => drop(frame.pop()),
+            Op::PushNull => frame.push(Slot::NULL),
             Op::Resume => self.thread.handle_pending()?,
             Op::Copy(depth) => frame.push(frame.peek(depth as usize).duplicate()),
             Op::Swap(depth) => {
                 let top = frame.pop();
                 frame.push(frame.replace(frame.height() - depth as usize, top));
             }
-            Op::Load(index) | Op::LoadChecked(index) => frame.push(self.unbound(index)?.own()),
+            Op::Load(index) | Op::LoadChecked(index) => {
+                return Some(self.push_result(pc, local(index).or_else(|| self.unbound(index))?.own()));
+            }
             Op::Take(index) => frame.push(frame.replace(index as usize, Slot::NULL)),
             Op::Delete(index) => {
                 local(index).or_else(|| self.unbound(index))?;
                 frame.replace(index as usize, Slot::NULL);
             }
-            Op::MakeCell(_) | Op::CopyFreeVariables(_) => set_up(frame, op)?,
+            Op::MakeCell(_) | Op::CopyFreeVariables(_) => set_up(frame, *op)?,
             Op::LoadCell(index) => {
                 let value = local(index)?.read::<Option<Object>>(CELL_VALUE).or_else(|| self.unbound(index))?;
                 return Some(self.push_result(pc, value.own()));
             }
             Op::StoreCell(index) => {
-                self.code.site(pc).record_overwritten(local(index)?.read(CELL_VALUE));
+                site.record_overwritten(local(index)?.read(CELL_VALUE));
                 drop(local(index)?.address().replace(CELL_VALUE, frame.pop().into_owned()));
             }
             Op::Jump(target) => return Some(Flow::At(target)),
-            Op::BackEdge(header) => return self.thread.handle_pending().map(|()| Flow::At(header)),
-            Op::ForIter(_) | Op::Next | Op::Send(_) => return self.step(pc, op),
+            Op::ForIter(_) | Op::Next | Op::Send(_) => return self.step(pc, *op),
             Op::Yield { delegating } => {
                 frame.set_unit(self.code.bytecode[pc].unit + 1);
                 return Some(Flow::Done(Outcome::Yield { value: self.pop(), delegating }));
@@ -263,11 +291,11 @@ impl Activation<'_> {
                 return Some(Flow::Done(Outcome::Return(generator)));
             }
             Op::Return => {
-                self.code.site(pc).record_result(self.peek(0));
+                site.record_result(self.peek(0));
                 return Some(Flow::Done(Outcome::Return(self.pop())));
             }
             Op::Raise if ops::can_raise(self.peek(0)) => {
-                ops::raise(Args::of(&self.operands(pc, 1)), 0);
+                ops::raise(Args::of(&self.operands::<1>(site)), 0);
                 return None;
             }
             Op::Reraise(depth) => {
@@ -279,13 +307,13 @@ impl Activation<'_> {
             }
             Op::Call { count, keywords } => return self.call(pc, count, keywords),
             Op::Spread => {
-                let operands = self.operands(pc, 4);
+                let operands = self.operands::<4>(site);
                 if !self.peek(1).ty().is_list_or_tuple() {
                     frame.replace(frame.height() - 2, ops::spread(Args::of(&operands), 0)?.into());
                 }
             }
             Op::CallUnpacked => return self.call_unpacked(pc),
-            Op::LoadMethod(_) | Op::LoadSpecial(_) | Op::LoadSuperMethod { .. } => return self.load_method(pc, op),
+            Op::LoadMethod(_) | Op::LoadSpecial(_) | Op::LoadSuperMethod { .. } => return self.load_method(pc, *op),
             Op::Unpack { before, after } => return self.unpack(pc, before, after),
             Op::MergeKeywords if ops::merge_keywords(self.peek(1), self.peek(0)) != 0 => self.discard(1),
             Op::LoadField(field) => return Some(self.push_result(pc, field.get(*self.pop())?)),
@@ -293,8 +321,7 @@ impl Activation<'_> {
             Op::ClearField(field) => field.set(*self.pop(), None),
             Op::SpareResult => frame.push(records::spare_result(self.pop().read(records::RESULT.offset))),
             Op::StoreResult(index) => records::store_result(*self.pop(), index as usize, self.pop()),
-            Op::Operation(Operation::DictUpdate(_)) if self.peek(0).ty() != types::dict() => return self.decline(pc),
-            Op::Operation(operation) => return self.operate(pc, operation),
+            Op::Operation(ref operation) => return self.operation(pc, site, operation),
             Op::Raise | Op::MergeKeywords | Op::Unsupported(_) => return self.decline(pc),
         }
         Some(Flow::At(pc + 1))
@@ -304,79 +331,6 @@ impl Activation<'_> {
     fn unbound(self, index: u32) -> Option<Object> {
         api::_PyEval_FormatExcUnbound(self.thread, self.code.object.0, index as i32);
         None
-    }
-
-    #[inline(never)]
-    fn operate(self, pc: Pc, operation: Operation) -> Option<Flow> {
-        let signature = operation.signature();
-        let mut operands = Operands::new();
-        self.gather(pc, signature.operands, &mut operands);
-        if let Some(receiver) = Special::receiver(operation).and_then(|index| operands[index]) {
-            if receiver.ty() == types::coroutine() {
-                return self.decline(pc);
-            }
-            if operands.iter().flatten().any(|operand| !operand.ty().is_permanent())
-                && let Some(flow) = self.call_special(pc, operation, receiver, &operands)
-            {
-                return Some(flow);
-            }
-            if matches!(operation, Operation::LoadItem | Operation::StoreItem) && receiver.ty() == types::dict() {
-                self.code.site(pc).record_entry(|| dict::entry_index(receiver, self.peek(0)));
-            }
-            match (operation, &operands[..]) {
-                (Operation::StoreItem, &[_, _, Some(key)]) => {
-                    self.code.site(pc).record_overwritten(peek::item_if_simple(receiver, key))
-                }
-                (Operation::StoreAttribute(name), _) => {
-                    self.code.site(pc).record_overwritten(peek::attribute_if_simple(receiver, name))
-                }
-                (Operation::LoadItem, &[_, Some(key)]) if peek::item_if_simple(receiver, key).is_none() => {
-                    Site::bump(&self.code.site(pc).taken)
-                }
-                (Operation::LoadAttribute(name), _)
-                    if self.code.site(pc).is_sampled() && peek::attribute_if_simple(receiver, name).is_none() =>
-                {
-                    Site::bump(&self.code.site(pc).taken)
-                }
-                (Operation::Binary(crate::bytecode::Binary::Add, in_place), &[_, Some(right)])
-                    if let Some(sum) = self.concatenate(pc, receiver, right, in_place) =>
-                {
-                    return Some(self.push_result(pc, sum?));
-                }
-                _ => {}
-            }
-        }
-        if let Some(depth) = signature.container {
-            operands.insert(0, Some(self.peek(signature.operands + depth)));
-        }
-        let result = (signature.helper)(Args::of(&operands), signature.immediate);
-        if operation.releases_left_first() && result.is_some() {
-            let right = self.frame.pop();
-            self.frame.push(self.frame.replace(self.frame.height() - 1, right));
-        }
-        self.discard(signature.operands - signature.kept);
-        let result = result?;
-        Some(if signature.has_result { self.push_result(pc, result) } else { Flow::At(pc + 1) })
-    }
-
-    /// Adds two lists or strs, of which the left may be used up. A str is when the next instruction
-    /// stores over its only other reference.
-    fn concatenate(self, pc: Pc, left: Object, right: Object, in_place: bool) -> Option<Raises> {
-        let concatenate = match self.code.bytecode[pc + 1].op {
-            _ if left.ty() != right.ty() => return None,
-            _ if left.ty() == types::list() && !in_place => sequences::concatenate,
-            Op::Store(index) if left.ty() == types::str() && self.frame.slot(index as usize).object() == Some(left) => {
-                text::append
-            }
-            _ => return None,
-        };
-        let (right, left) = (self.pop(), self.pop());
-        if let Op::Store(index) = self.code.bytecode[pc + 1].op
-            && left.ty() == types::str()
-        {
-            self.frame.replace(index as usize, Object::none().own().into());
-        }
-        Some(concatenate(left, *right))
     }
 }
 

@@ -4,7 +4,7 @@ use backedge_runtime::code::{self, CodeObject};
 use backedge_runtime::layout::{METHOD_FUNCTION, METHOD_SELF};
 use backedge_runtime::{Args, Frame, Generator, Object, Owned, Raises, Thread, Type, hooks, ops, types};
 
-use super::calls::{Arguments, spread};
+use super::calls::{prepend, spread};
 use super::frames::{has_room, resume};
 use super::{Activation, Finished, Flow};
 use crate::bytecode::HAS_UNMADE_ITERATORS;
@@ -43,7 +43,8 @@ pub extern "C" fn call_any<const KEYWORDS: bool>(operands: Args, count: usize) -
         let result = if KEYWORDS { ops::call_with_keywords(operands, count) } else { ops::call(operands, count) };
         return releasing(operands, entries, result);
     }
-    let arguments: Arguments = receiver.iter().chain(operands.skip(2).take(count)).copied().collect();
+    let given = operands.skip(2).take(count);
+    let arguments = receiver.map_or_else(|| given.into(), |receiver| prepend(receiver, given));
     let thread = Thread::current();
     let keywords = KEYWORDS.then(|| operands.at(count + 2).own());
     let release = || releasing(operands, entries, ());

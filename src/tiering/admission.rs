@@ -9,7 +9,7 @@ use super::heat::Heat;
 use super::ledger::TOTALS;
 use super::payoff::{CPYTHON_TIME, TAKEOVER_TIME};
 use super::settings::{config, instructions, is_judging};
-use super::{Region, budget, pending};
+use super::{Region, budget, direct, pending};
 use crate::bytecode::Loop;
 use crate::code::{Code, RECORDS};
 use crate::report::Kind;
@@ -22,7 +22,11 @@ const LONG_RUN: u64 = 20_000;
 const SMALL_FUNCTION: usize = 80;
 const EARLY_CALLS: u64 = 40;
 /// The calls from native code that CPython gets before a function is decoded.
-const UNDECODED_CALLS: u8 = 8;
+const UNDECODED_CALLS: u64 = 8;
+/// In debt, it gets one in so many of those that the budget asks for.
+const UNDECODED_SHARE: u64 = 16;
+/// The most calls from native code that go to CPython between two looks at the function.
+const MOST_PASSED_OVER: u64 = 127;
 /// How many entries from CPython are watched to see whether they pay.
 const TRIAL_ENTRIES: u64 = 48;
 
@@ -79,16 +83,35 @@ impl Region {
     /// The same for a frame that native code starts or resumes. Code that is called only a few times is not decoded.
     #[inline]
     pub fn called_code(frame: Frame) -> Option<Rc<Code>> {
+        (!direct::is_passed_over(frame)).then_some(())?;
         let record = RECORDS.get(frame.code())?;
-        match record.decoded() {
-            Some(code) if code.is_unprofitable.get() => return None,
-            None if record.early_calls.get() < UNDECODED_CALLS && is_judging() => {
-                record.early_calls.update(|calls| calls + 1);
-                return None;
+        let Some(code) = record.decoded() else {
+            let calls = record.heat(0, frame.globals());
+            let needed = UNDECODED_CALLS.max(calls.terms.runs_needed() / UNDECODED_SHARE);
+            if calls.runs.get() >= needed || !is_judging() {
+                return record.code_of(frame).filter(|code| Self::wants_calls(code));
             }
-            _ => {}
+            calls.add(1);
+            Self::pass_over(frame, &calls);
+            return None;
+        };
+        let wanted = (!code.is_unprofitable.get())
+            .then(|| record.code_of(frame).filter(|code| Self::wants_calls(code)))
+            .flatten();
+        if wanted.is_none() && !Self::is_awaited(&code) {
+            Self::pass_over(frame, &code.calls);
         }
-        record.code_of(frame).filter(|code| Self::wants_calls(code))
+        wanted
+    }
+
+    /// Counts some more calls in advance, since looking each up would make it slower than in CPython.
+    fn pass_over(frame: Frame, calls: &Heat) {
+        let count = (calls.runs.get() / 8).min(MOST_PASSED_OVER);
+        direct::pass_over(frame, count as u32);
+        calls.add(count);
+        if count == MOST_PASSED_OVER {
+            budget::review();
+        }
     }
 
     /// Counts a visit in the interpreter, and says whether the region has run, or will run, often enough to stay there.

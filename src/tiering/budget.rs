@@ -5,10 +5,11 @@
 //! as the debt grows.
 
 use std::cell::Cell;
+use std::time::Instant;
 
 use backedge_runtime::{Global, Object, dict, name, types};
 
-use super::ledger::{MILLISECOND, Nanoseconds, TOTALS, running_time};
+use super::ledger::{MILLISECOND, Nanoseconds, TOTALS, running_time, since};
 use super::naps;
 use super::payoff::{CPYTHON_TIME, EXIT_TIME, INSTRUCTION_TIME};
 use super::settings::{instructions, is_judging};
@@ -24,7 +25,7 @@ const LOAN: Nanoseconds = 150 * MILLISECOND;
 const FIRST_LOAN: Nanoseconds = 45 * MILLISECOND;
 const LEVERAGE: u64 = 3;
 /// A program that has run more functions than this spreads its time thinly, and is thrifty with its libraries.
-const SMALL_PROGRAM: u64 = 600;
+const SMALL_PROGRAM: u64 = 400;
 const MAX_THRIFT: f32 = 8.0;
 /// CPython runs an instruction this many times in the time that it takes to profile and compile it.
 pub const BREAK_EVEN: u64 = 20_000;
@@ -36,6 +37,9 @@ const MAX_DOUBLINGS: u64 = 6;
 
 static FUNCTIONS: Global<Cell<u64>> = Global::new(Cell::new(0));
 static FORGIVEN: Global<Cell<Nanoseconds>> = Global::new(Cell::new(0));
+/// What interpreting has cost beyond `INSTRUCTION_TIME`, and the running time and count of instructions when that was reckoned.
+static SURCHARGE: Global<Cell<Nanoseconds>> = Global::new(Cell::new(0));
+static RECKONED: Global<Cell<(Nanoseconds, u64)>> = Global::new(Cell::new((0, 0)));
 static INVESTED: Global<Cell<Nanoseconds>> = Global::new(Cell::new(0));
 static NEEDED: Global<[Cell<u64>; 2]> = Global::new([const { Cell::new(0) }; 2]);
 
@@ -72,23 +76,27 @@ impl Terms {
         }
     }
 
-    /// What is left of an allowance for looking around. That is slower in a large program, where little is in the cache.
-    pub fn on_trust(self, time: Nanoseconds) -> Nanoseconds {
+    /// What is left of an allowance for looking around, which finds less in a large program.
+    fn on_trust(self, time: Nanoseconds) -> Nanoseconds {
         (time as f32 / self.thrift().sqrt()) as Nanoseconds
     }
 
     fn budget(self, now: Nanoseconds) -> Nanoseconds {
         let saved = TOTALS.saved.get();
-        let [further, credit, earned] =
-            [FURTHER_ADVANCE, FIRST_LOAN + saved * LEVERAGE, saved / 100 * PERCENT_OF_SAVED]
-                .map(|time| (time as f32 / self.thrift()) as Nanoseconds);
+        let earned = self.on_trust(saved / 100 * PERCENT_OF_SAVED);
+        let [further, credit] =
+            [FURTHER_ADVANCE, FIRST_LOAN + saved * LEVERAGE].map(|time| (time as f32 / self.thrift()) as Nanoseconds);
         let loan = (INVESTED.get() * 2).min(LOAN).min(credit);
-        self.on_trust(ADVANCE + now / 100 * PERCENT_OF_RUNNING) + further + loan + earned + FORGIVEN.get()
+        self.on_trust(ADVANCE) + now / 100 * PERCENT_OF_RUNNING + further + loan + earned + FORGIVEN.get()
     }
 
     /// Whether a compilation that takes this long would leave no more than a small debt.
     pub fn can_afford(self, cost: Nanoseconds) -> bool {
-        cost <= self.budget(running_time()).saturating_sub(spent()) + DOUBLING_DEBT
+        cost <= self.spare() + DOUBLING_DEBT
+    }
+
+    pub fn spare(self) -> Nanoseconds {
+        self.budget(running_time()).saturating_sub(spent())
     }
 }
 
@@ -102,6 +110,13 @@ pub fn invest(time: Nanoseconds) {
     INVESTED.set(INVESTED.get() + time);
 }
 
+/// Does work for the profile that takes long enough to be timed.
+pub fn charge<T>(work: impl FnOnce() -> T) -> T {
+    let (started, result) = (Instant::now(), work());
+    SURCHARGE.update(|time| time + since(started));
+    result
+}
+
 /// What the interpreter and the exits from native code have cost.
 fn slow_time() -> Nanoseconds {
     INSTRUCTION_TIME * instructions() + EXIT_TIME * TOTALS.exits.get()
@@ -109,7 +124,7 @@ fn slow_time() -> Nanoseconds {
 
 fn spent() -> Nanoseconds {
     let discount = TOTALS.overlapped.get() - TOTALS.overlapped.get() / BACKGROUND_DISCOUNT;
-    TOTALS.compile_time.get() - discount + slow_time()
+    TOTALS.compile_time.get() - discount + slow_time() + SURCHARGE.get()
 }
 
 /// Starts afresh, as whoever switches backedge on expects, with no debt and a whole advance.
@@ -125,13 +140,23 @@ pub fn plain_time() -> Nanoseconds {
     running_time().saturating_sub(slow_time()) + instructions() * CPYTHON_TIME
 }
 
+/// Instructions that are interpreted between other work are slow in a large program, where they are seldom in the cache.
+fn reckon(now: Nanoseconds) {
+    let (then, earlier) = RECKONED.replace((now, instructions()));
+    let usual = (instructions() - earlier) * INSTRUCTION_TIME;
+    let most = usual as f32 * Terms::Library.thrift();
+    SURCHARGE.update(|time| time + now.saturating_sub(then).min(most as Nanoseconds).saturating_sub(usual));
+}
+
 /// Brings `runs_needed` up to date, and gives the running time.
 pub fn review() -> Nanoseconds {
     let now = running_time();
     naps::wake_if_due(now);
+    reckon(now);
     for terms in [Terms::Script, Terms::Library] {
         let debt = spent().checked_sub(terms.budget(now)).filter(|_| is_judging());
-        NEEDED[terms as usize].set(debt.map_or(0, |debt| BREAK_EVEN << (debt / DOUBLING_DEBT).min(MAX_DOUBLINGS)));
+        NEEDED[terms as usize]
+            .set(debt.map_or(0, |debt| BREAK_EVEN << (debt / terms.on_trust(DOUBLING_DEBT)).min(MAX_DOUBLINGS)));
     }
     now
 }

@@ -212,6 +212,8 @@ fn hand_back(activation: Activation, is_protected: bool, outcome: Outcome) -> Re
             frame.truncate(activation.code.object.locals());
             if bytecode[pc].op == Op::Reraise(1) {
                 frame.push(Slot::integer(frame.unit()));
+            } else if pc != here {
+                frame.keep_line();
             }
             frame.push(exception);
             activation.leave(pc);

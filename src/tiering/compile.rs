@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use backedge_runtime::{hooks, reserve};
 
+use super::budget::Terms;
 use super::earnings::Earnings;
-use super::ledger::{Nanoseconds, running_time, since};
-use super::payoff::{Appraisal, History};
+use super::ledger::{MILLISECOND, Nanoseconds, running_time, since};
+use super::payoff::{Appraisal, CPYTHON_TIME, History, RESPITE};
 use super::settings::is_judging;
 use super::unfinished::{COMPILER_FAILED, Unfinished};
 use super::{Region, budget, pending};
@@ -25,13 +26,17 @@ const MEMORY_PER_OPERATION: usize = 4 << 10;
 /// The second is for a promising one, if the rest can be done in the background.
 const NEAR_ENOUGH: [f32; 2] = [2.0, 16.0];
 
-/// The least share of CPython's instructions that native code must save.
+/// The least share of CPython's instructions that native code must save in a large program. In a small
+/// one any will do, since to give a region up also cuts off what it calls.
 const LEAST_YIELD: f32 = 0.3;
 /// With this share it is worth compiling early in the background.
 const FAIR_YIELD: f32 = 0.6;
 
-/// After a graph that was built in vain, the program runs this many times as long before another is.
-const RESPITE: u64 = 20;
+/// A graph that is likely to have more operations than this is not built while it is far from paying.
+const LARGE: usize = 1000;
+
+/// The time for building a region that is always allowed: in a small program, and in the largest.
+const BUILDING_TIME: [Nanoseconds; 2] = [50 * MILLISECOND, 2 * MILLISECOND];
 
 /// Why a region is not compiled.
 pub enum Refusal {
@@ -55,12 +60,21 @@ pub fn compile(start: &Start, region: &Region, history: History) -> Result<Appra
 }
 
 fn make(start: &Start, region: &Region, history: History) -> Result<Appraisal, Refusal> {
-    if let Some(estimate) = estimate(start, region, history) {
+    let estimate = is_judging().then(|| estimate(start, region, history));
+    if let Some(estimate) =
+        estimate.filter(|estimate| estimate.operations > LARGE && estimate.is_far_from_paying(history, NEAR_ENOUGH[0]))
+    {
         return Err(Refusal::NotYet(estimate));
     }
     let started = Instant::now();
     check_memory(LEAST_MEMORY)?;
-    let (built, callees) = build::build(start)?;
+    let deadline =
+        estimate.filter(|_| history.compilations == 0).map(|it| started + time_to_build(it, region, history));
+    let Some(built) = build::build(start, deadline) else {
+        region.abandoned_after.set(since(started));
+        return Err(Refusal::NotYet(estimate.expect("there is a deadline").after_building(since(started))));
+    };
+    let (built, callees) = built?;
     region.ledger(start.code).note_generic(&built.generic);
     let graphs: Vec<&Built> = [&built].into_iter().chain(callees.iter().map(|(_, built)| built)).collect();
     let appraisal = judge(start, region, history, &graphs, since(started))?;
@@ -82,17 +96,23 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Appraisal, R
     Ok(appraisal)
 }
 
+/// The builder may start again many times. After this long it does not, and the region has to wait.
+fn time_to_build(estimate: Appraisal, region: &Region, history: History) -> Duration {
+    let usual = (BUILDING_TIME[0] as f32 / Terms::Library.thrift().powi(2)) as Nanoseconds;
+    let has_run = (estimate.interpreted * history.runs as f32) as Nanoseconds * CPYTHON_TIME;
+    let earned = has_run.max(history.terms.spare()) / 2;
+    Duration::from_nanos(usual.max(BUILDING_TIME[1]).max(earned).max(2 * region.abandoned_after.get()))
+}
+
 fn check_memory(bytes: usize) -> Result<(), String> {
     reserve::has_room(bytes).then_some(()).ok_or_else(|| "the process has too little memory left to compile it".into())
 }
 
-/// Building a large graph takes long. If its likely size shows the region to be far from paying, says how far.
-fn estimate(start: &Start, region: &Region, history: History) -> Option<Appraisal> {
-    const LARGE: usize = 1000;
-    let extent = is_judging().then(|| build::extent(start)).filter(|extent| extent.operations > LARGE)?;
-    let interpreted = region.instructions_per_visit() as f32;
+/// What a region is likely to be worth, told without building it.
+fn estimate(start: &Start, region: &Region, history: History) -> Appraisal {
+    let (extent, interpreted) = (build::extent(start), region.instructions_per_visit() as f32);
     let regions = extent.codes.iter().flat_map(|(code, range)| range.clone().flat_map(|pc| code.site(pc).regions()));
-    let estimate = Appraisal {
+    Appraisal {
         operations: extent.operations,
         yield_: 1.0,
         interpreted,
@@ -100,8 +120,7 @@ fn estimate(start: &Start, region: &Region, history: History) -> Option<Appraisa
         share: history.share_of(interpreted),
         visits: history.visits,
         holds_until: 0,
-    };
-    estimate.shortfall(history).is_some_and(|factor| factor > NEAR_ENOUGH[0]).then_some(estimate)
+    }
 }
 
 /// Refuses graphs that would not pay. Otherwise their runs in the profile have now been used up.
@@ -112,8 +131,8 @@ fn judge(
     graphs: &[&Built],
     building: Nanoseconds,
 ) -> Result<Appraisal, Refusal> {
-    let yield_ = Built::yield_of(graphs);
-    if yield_ <= LEAST_YIELD && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
+    let (yield_, least) = (Built::yield_of(graphs), LEAST_YIELD * (1.0 - Terms::Library.thrift().recip()));
+    if yield_ <= least && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
         return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
     }
     // Loops and callees that already have native code of their own have stopped counting.
@@ -132,10 +151,10 @@ fn judge(
         holds_until: running_time() + RESPITE * building,
     };
     let near_enough = NEAR_ENOUGH[usize::from(yield_ >= FAIR_YIELD && pending::is_apart())];
-    if is_judging() && appraisal.shortfall(history).is_some_and(|factor| factor > near_enough) {
+    if is_judging() && appraisal.is_far_from_paying(history, near_enough) {
         return Err(Refusal::NotYet(appraisal));
     }
-    regions().for_each(Region::settle_entries);
+    regions().for_each(Region::note_included);
     sites().for_each(|site| site.paid.set(site.count.get()));
     Ok(appraisal)
 }

@@ -1,6 +1,6 @@
 //! The short way from a call, or a step of a generator, to the native code that starts there.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use backedge_runtime::{Address, Frame, Global, Thread};
@@ -12,9 +12,30 @@ const SIZE: usize = 1024;
 /// By the instruction that a frame is at when it starts, or is resumed. A collision costs only time.
 static UNITS: Global<[RefCell<Option<Rc<Unit>>>; SIZE]> = Global::new([const { RefCell::new(None) }; SIZE]);
 
+/// The same for code that has none: the low bits of the instruction, and how many more of its frames CPython is to run.
+static PASSED_OVER: Global<[Cell<(u32, u32)>; SIZE]> = Global::new([const { Cell::new((0, 0)) }; SIZE]);
+
+#[inline(always)]
+fn index(instruction: Address) -> usize {
+    (instruction.0 >> 1 ^ instruction.0 >> 11) % SIZE
+}
+
 #[inline(always)]
 fn slot(instruction: Address) -> &'static RefCell<Option<Rc<Unit>>> {
-    &UNITS[(instruction.0 >> 1 ^ instruction.0 >> 11) % SIZE]
+    &UNITS[index(instruction)]
+}
+
+/// Leaves the next few frames that start where this one does to CPython, with no look at their code.
+pub fn pass_over(frame: Frame, count: u32) {
+    PASSED_OVER[index(frame.instruction())].set((frame.instruction().0 as u32, count));
+}
+
+/// Whether this is one of those.
+#[inline(always)]
+pub fn is_passed_over(frame: Frame) -> bool {
+    let entry = &PASSED_OVER[index(frame.instruction())];
+    let (instruction, count) = entry.get();
+    (instruction == frame.instruction().0 as u32 && count > 0).then(|| entry.set((instruction, count - 1))).is_some()
 }
 
 pub fn remember(unit: &Rc<Unit>) {

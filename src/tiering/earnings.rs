@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::time::Instant;
 
+use super::budget::Terms;
 use super::ledger::{TOTALS, since};
 use super::payoff::{CPYTHON_TIME, ENTRY_TIME, GOOD_YIELD};
 use crate::build::Built;
@@ -26,9 +27,9 @@ pub struct Earnings {
 impl Earnings {
     /// For a graph that has had `visits` in the profile, which came in `starts` runs.
     pub fn new(built: &Built, visits: u32, starts: u32) -> Self {
-        // Code among generic operations gains less than its instructions suggest.
+        // Code among generic operations gains less than its instructions suggest, most of all where little is in the cache.
         let yield_ = Built::yield_of(&[built]).max(0.0);
-        let saving = (built.saving as f32 * yield_.powi(3)) as u64 * CPYTHON_TIME;
+        let saving = (built.saving as f32 * yield_.powf(3.0 * Terms::Library.thrift())) as u64 * CPYTHON_TIME;
         let expected = (saving / u64::from(starts.max(1))).saturating_sub(ENTRY_TIME);
         let confirmed = Cell::new(expected.min(TIMED_SAVING / 10));
         Self { yield_, per_visit: saving / u64::from(visits.max(1)), expected, confirmed }

@@ -9,12 +9,9 @@ use backedge_runtime::reserve::allocated;
 use backedge_runtime::{
     Args, Generator, Object, Owned, Thread, Type, api, code, numbers, records, sequences, text, types,
 };
-use smallvec::SmallVec;
 
 use crate::bytecode::Operation;
 use crate::ir::Kind;
-
-type Fields = SmallVec<Option<Owned>, 8>;
 
 /// Takes over the references in `fields`.
 pub extern "C" fn materialize(fields: Args, count: usize, kind: &Kind) -> Owned {
@@ -28,7 +25,10 @@ pub extern "C" fn materialize(fields: Args, count: usize, kind: &Kind) -> Owned 
             fields.take(count)[1..].iter().map(|value| Some(value.adopt())),
         );
     }
-    kind.make((0..count).map(|index| fields.optional(index).map(Object::adopt)).collect())
+    let fields = fields.owned(count);
+    let object = kind.make(fields);
+    fields.fill_with(|| None);
+    object
 }
 
 #[inline(always)]
@@ -40,27 +40,27 @@ fn with_attributes(instance: Owned, offsets: &[i32], values: impl Iterator<Item 
 }
 
 impl Kind {
-    /// Runs no Python code.
-    pub fn make(&self, mut fields: Fields) -> Owned {
+    /// Takes the fields that it keeps. Runs no Python code.
+    pub fn make(&self, fields: &mut [Option<Owned>]) -> Owned {
         let object = |index: usize| fields[index].as_deref().copied().unwrap_or(Object::none());
         let int = |index: usize| numbers::value(object(index)).unwrap_or(0) as i64;
         let or_none = |field: Option<Owned>| field.unwrap_or_else(|| Object::none().own());
         match self {
-            Kind::Tuple => sequences::tuple_from(fields.into_iter().map(or_none)),
+            Kind::Tuple => sequences::tuple_from(fields.iter_mut().map(Option::take).map(or_none)),
             Kind::NamedTuple => {
                 let tuple = allocated(|| api::PyType_GenericAlloc(Type(object(0)), fields.len() - 1));
                 tuple.write(TUPLE_HASH, -1isize);
-                fields
-                    .into_iter()
-                    .skip(1)
+                fields[1..]
+                    .iter_mut()
+                    .map(Option::take)
                     .enumerate()
                     .for_each(|(index, item)| tuple.address().word(index).write(TUPLE_ITEMS, item));
                 tuple
             }
             Kind::Keywords(names) => {
-                allocated(|| api::_PyDict_FromItems(Args::of(names), 1, Args::of(&fields), 1, names.len()))
+                allocated(|| api::_PyDict_FromItems(Args::of(names), 1, Args::of(fields), 1, names.len()))
             }
-            Kind::Record(class) => records::make(*class, fields.into_iter()),
+            Kind::Record(class) => records::make(*class, fields.iter_mut().map(Option::take)),
             Kind::Range => allocated(|| types::range().0.call(&[object(0), object(1), object(2)])),
             Kind::RangeIterator => records::range_iterator(int(0), int(1), int(2)),
             Kind::Instance(offsets) => {
@@ -69,7 +69,7 @@ impl Kind {
                 with_attributes(
                     shell.unwrap_or_else(|| records::new_instance(class)),
                     offsets,
-                    fields.into_iter().skip(1),
+                    fields[1..].iter_mut().map(Option::take),
                 )
             }
             Kind::Function(globals) => {
@@ -89,19 +89,19 @@ impl Kind {
             }
             Kind::Generator { unit, state, .. } => {
                 let generator = self.generator(or_none(fields[0].take()));
-                Generator(*generator).fill(*unit, *state, fields.into_iter().skip(1).map(Slot::from));
+                Generator(*generator).fill(*unit, *state, fields[1..].iter_mut().map(Option::take).map(Slot::from));
                 generator
             }
             Kind::Wide(op) => {
                 let signature = Operation::Binary(*op, false).signature();
-                allocated(|| Thread::undisturbed(|| (signature.helper)(Args::of(&fields), signature.immediate)))
+                allocated(|| Thread::undisturbed(|| (signature.helper)(Args::of(fields), signature.immediate)))
             }
             Kind::Complex => allocated(|| api::PyComplex_FromDoubles(object(0).float(), object(1).float())),
             Kind::Character => text::character(int(0) as u64),
             Kind::Scalar(element) => arrays::make_scalar(*element, object(0)),
             Kind::Row(_) => allocated(|| api::PyObject_GetItem(object(0), object(1))),
             Kind::ArrayIterator(_) => allocated(|| arrays::iterator_at(object(1), int(0))),
-            Kind::Exception(class) => allocated(|| class.0.call(Args::of(&fields).take(fields.len()))),
+            Kind::Exception(class) => allocated(|| class.0.call(Args::of(fields).take(fields.len()))),
         }
     }
 

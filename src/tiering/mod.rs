@@ -26,7 +26,7 @@ use pyo3::types::PyCode;
 use crate::code::RECORDS;
 use crate::report::Report;
 use crate::{Config, Tier};
-pub use budget::Terms;
+pub use budget::{Terms, charge};
 pub use direct::unit_for;
 pub use heat::Heat;
 pub(crate) use materialize::materialize;

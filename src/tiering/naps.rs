@@ -2,11 +2,11 @@
 //!
 //! CPython takes longer to report a back edge than to run a small loop's body. There is no timer, so
 //! only another event can end a nap. A loop may therefore nap only if something around it has been
-//! seen to report, or if it is about to end. The outermost loop stays awake, unless many such
-//! loops have come and gone without becoming hot.
+//! seen to report, or if it is about to end. The outermost loop stays awake, unless a slower
+//! one, the sentry, reports beside it, or many such loops have come and gone without becoming hot.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use backedge_runtime::code::CodeObject;
 use backedge_runtime::{Frame, Global, Thread, monitoring};
@@ -17,16 +17,28 @@ use super::ledger::{Nanoseconds, running_time};
 use crate::code::RECORDS;
 
 /// Events that only count are allowed one in this much time, which makes them half a percent of it, and this many more.
+/// In a large program each costs more, so there are fewer, and each stands for more runs.
 const EVENT_INTERVAL: Nanoseconds = 14_000;
 const ADVANCE: u64 = 5000;
 /// The same advance for the events of loops that are not known to end.
 const SLEEPLESS_ADVANCE: u64 = 100_000;
+/// What it costs to begin and end a nap, in events.
+const NAP_EVENTS: u64 = 12;
 /// Naps end when this many events can be afforded again, and as many more as the sleepers will use at once.
 const WAKING_EVENTS: u64 = 300;
-/// Each event that is counted before a nap stands for this many runs during it. That doubles, up to
-/// this many times, each time in a row that the loop has had most of a waking's events to itself.
-const NAP_CREDIT: u64 = 7;
+/// Each event that is counted before a nap stands for this many runs during it. That doubles, up to this
+/// many times, each time in a row that the loop has had most of a waking's events, or has passed a probe.
+const NAP_CREDIT: f32 = 7.0;
 const MAX_STREAK: u8 = 5;
+/// After this many such times it gets a profile, whatever the debt.
+const TELLING_STREAK: u8 = 3;
+/// At one waking in so many, a loop stays awake for a probe of this many events if they keep coming this densely.
+const PROBE_PERIOD: u8 = 4;
+const PROBE: u32 = 48;
+const DENSE: Nanoseconds = 1500;
+/// A loop is trusted to end again after this many endings, or to be woken by the sentry after this many events.
+const TELLING_ENDINGS: u8 = 2;
+const LONG_WATCH: u32 = 500;
 /// A loop that will end within this time may nap without having been seen to end.
 const SOON: Nanoseconds = 2_000_000;
 /// A loop is looked at after this many events, and then with this period.
@@ -34,11 +46,15 @@ const FIRST_REVIEW: u32 = 3;
 const REVIEW_PERIOD: u32 = 16;
 /// But every time if it has never been seen to end, and goes round more slowly than this.
 const SLOW: Nanoseconds = 30_000;
+/// A sentry reports at most this often, and is replaced if it has not been looked at for this long.
+const SELDOM: Nanoseconds = 200_000;
+const SILENCE: Nanoseconds = 50_000_000;
 
 /// What is known of a loop since it last woke.
 #[derive(Default)]
 pub struct Watch {
     has_napped: Cell<bool>,
+    naps: Cell<u8>,
     streak: Cell<u8>,
     is_slow: Cell<bool>,
     events: Cell<u32>,
@@ -46,6 +62,8 @@ pub struct Watch {
     /// The most recursion that its thread had left at any of its events.
     shallowest: Cell<i32>,
     has_ended: Cell<bool>,
+    /// How many of its naps have come after it was seen to end.
+    endings: Cell<u8>,
 }
 
 impl Watch {
@@ -53,6 +71,19 @@ impl Watch {
     fn times(&self, now: Nanoseconds, iterations: u64) -> (Nanoseconds, Nanoseconds) {
         let age = now.saturating_sub(self.first_event.get());
         (age, (age / u64::from(self.events.get().saturating_sub(1).max(1))).saturating_mul(iterations))
+    }
+
+    /// The time from one of its events to the next.
+    fn pace(&self, now: Nanoseconds) -> Nanoseconds {
+        self.times(now, 1).1
+    }
+
+    fn start_nap(&self) {
+        self.has_napped.set(true);
+        self.naps.update(|naps| naps.wrapping_add(1));
+        self.endings.update(|endings| endings.saturating_add(self.has_ended.take().into()));
+        self.is_slow.set(false);
+        self.shallowest.set(0);
     }
 
     /// How long the loop has been running, if it has never been seen to end. It is then what drives the program.
@@ -75,6 +106,8 @@ type Event = (Rc<Heat>, Span);
 
 static EVENTS: Global<Cell<u64>> = Global::new(Cell::new(0));
 static SLEEPLESS: Global<Cell<u64>> = Global::new(Cell::new(0));
+/// A loop that reports seldom enough to stay awake and wake the others, and when it was last looked at.
+static SENTRY: Global<RefCell<(Weak<Heat>, Nanoseconds)>> = Global::new(RefCell::new((Weak::new(), 0)));
 static LAST: Global<RefCell<Option<Event>>> = Global::new(RefCell::new(None));
 /// The code that has napping instructions. Its record lists them, and so goes when it does.
 static NAPPING: Global<RefCell<Vec<CodeObject>>> = Global::new(RefCell::new(Vec::new()));
@@ -84,7 +117,7 @@ fn can_afford(events: u64, now: Nanoseconds) -> bool {
 }
 
 fn earned_events(now: Nanoseconds) -> u64 {
-    Terms::Library.on_trust(now) / EVENT_INTERVAL
+    (now as f32 / Terms::Library.thrift()) as u64 / EVENT_INTERVAL
 }
 
 /// Notes an event, which shows that the loop of the one before has ended unless it lies inside that.
@@ -116,35 +149,59 @@ pub fn is_review_due(Heat { watch, .. }: &Heat) -> bool {
 }
 
 /// Whether the instruction that `frame` is at begins a nap. Its loop has `remaining` iterations to go.
-pub fn begin(frame: Frame, heat: &Heat, remaining: Option<u64>, now: Nanoseconds) -> bool {
+pub fn begin(frame: Frame, heat: &Rc<Heat>, remaining: Option<u64>, now: Nanoseconds) -> bool {
     let watch = &heat.watch;
-    watch.is_slow.set(watch.times(now, 1).1 > SLOW);
-    let ends_soon = || remaining.is_some_and(|rest| !watch.is_slow.get() && watch.times(now, rest).1 <= SOON);
-    let is_safe = watch.has_ended.get() || ends_soon();
+    let pace = watch.pace(now);
+    watch.is_slow.set(pace > SLOW);
+    let is_probed = pace < DENSE && (watch.streak.get() > 0 || watch.naps.get().is_multiple_of(PROBE_PERIOD));
+    if keeps_watch(heat, now) || !may_nap(heat, remaining, now) || is_probed && watch.events.get() < PROBE {
+        return false;
+    }
+    let Some(record) = RECORDS.get(frame.code()) else { return false };
+    let (events, streak) = (watch.events.take(), watch.streak.get());
+    let credit = (NAP_CREDIT * Terms::Library.thrift()) as u64;
+    heat.add(u64::from(events) * (credit << streak) + remaining.unwrap_or(0));
+    let was_busy = u64::from(events) > WAKING_EVENTS / 2 || pace < DENSE && events >= PROBE;
+    watch.streak.set(if was_busy { MAX_STREAK.min(streak + 1) } else { 0 });
+    if watch.streak.get() >= TELLING_STREAK {
+        heat.credit(heat.terms.runs_needed());
+    }
+    watch.start_nap();
+    record.napping.borrow_mut().push(frame.unit());
+    NAPPING.borrow_mut().push(frame.code());
+    // A burst of new code should not keep every loop asleep for long.
+    EVENTS.set((EVENTS.get() + NAP_EVENTS).min(ADVANCE + 4 * WAKING_EVENTS + earned_events(now)));
+    true
+}
+
+/// Whether its events cannot be afforded, and something is likely to wake it.
+fn may_nap(heat: &Heat, remaining: Option<u64>, now: Nanoseconds) -> bool {
+    let (watch, is_slow) = (&heat.watch, heat.watch.is_slow.get());
+    let ends_soon = !is_slow && remaining.is_some_and(|rest| watch.times(now, rest).1 <= SOON);
+    // The events of a dense loop are cheap, and soon have it taken over.
+    let has_company = watch.events.get() > LONG_WATCH && SENTRY.borrow().1 > watch.first_event.get();
+    let is_trusted = !is_slow && watch.pace(now) >= DENSE && (has_company || watch.endings.get() >= TELLING_ENDINGS);
+    if watch.has_ended.get() || ends_soon || is_trusted {
+        return !can_afford(0, now);
+    }
     // The others have an account of their own. If it has been overdrawn by many, this is probably one more.
-    if !is_safe && !watch.is_slow.get() && watch.events.get() > FIRST_REVIEW {
+    if !is_slow && watch.events.get() > FIRST_REVIEW {
         EVENTS.set(EVENTS.get().saturating_sub(REVIEW_PERIOD.into()));
         SLEEPLESS.set(SLEEPLESS.get() + u64::from(REVIEW_PERIOD));
     }
     let is_one_of_many = SLEEPLESS.get().saturating_sub(heat.runs.get()) > SLEEPLESS_ADVANCE + earned_events(now);
-    let may_nap = if is_safe {
-        !can_afford(0, now)
-    } else {
-        is_one_of_many && !watch.is_slow.get() && heat.runs.get() < u64::from(4 * REVIEW_PERIOD)
-    };
-    let Some(record) = may_nap.then(|| RECORDS.get(frame.code())).flatten() else { return false };
-    let events = u64::from(watch.events.take());
-    heat.add(events * (NAP_CREDIT << watch.streak.get()) + remaining.unwrap_or(0));
-    watch.streak.set(if events > WAKING_EVENTS / 2 { MAX_STREAK.min(watch.streak.get() + 1) } else { 0 });
-    watch.has_napped.set(true);
-    watch.is_slow.set(false);
-    watch.has_ended.set(false);
-    watch.shallowest.set(0);
-    record.napping.borrow_mut().push(frame.unit());
-    NAPPING.borrow_mut().push(frame.code());
-    // A burst of new code should not keep every loop asleep for long.
-    EVENTS.set(EVENTS.get().min(ADVANCE + 4 * WAKING_EVENTS + earned_events(now)));
-    true
+    is_one_of_many && !is_slow && heat.runs.get() < u64::from(4 * REVIEW_PERIOD)
+}
+
+/// Whether this loop is the sentry, which it becomes if one is needed.
+fn keeps_watch(heat: &Rc<Heat>, now: Nanoseconds) -> bool {
+    let mut sentry = SENTRY.borrow_mut();
+    let was_sentry = sentry.0.as_ptr() == Rc::as_ptr(heat);
+    let is_sentry = (was_sentry || sentry.1 == 0 || now > sentry.1 + SILENCE) && heat.watch.pace(now) > SELDOM;
+    if is_sentry || was_sentry {
+        *sentry = if is_sentry { (Rc::downgrade(heat), now) } else { (Weak::new(), 0) };
+    }
+    is_sentry
 }
 
 /// Notes that counting a loop was worth it.

@@ -21,9 +21,14 @@ pub const GOOD_YIELD: f32 = 0.8;
 const FULL_PRICE: f32 = 200.0;
 const PRICE_ON_CREDIT: f32 = 700.0;
 const HIGH_COST: Nanoseconds = 3 * MILLISECOND;
+/// One that waits in the interpreter has cost as much as compiling it once it has run this many there.
+const WAITING_PRICE: f32 = 60.0;
 /// What is asked instead of a promising one that would earn its compile time back this soon, if the program went on as it is.
 const BUSY_PRICE: f32 = 20.0;
 const QUICK_RETURN: Nanoseconds = 500 * MILLISECOND;
+
+/// After a graph that was built in vain, the program runs this many times as long before another is.
+pub const RESPITE: u64 = 20;
 
 /// What a region has done so far.
 #[derive(Clone, Copy)]
@@ -43,6 +48,8 @@ pub struct History {
     pub is_copy: bool,
     /// Whether it has run to its end before, or has been judged before.
     pub is_repeated: bool,
+    /// Whether it would wait in the interpreter, since it leads to native code.
+    pub is_favoured: bool,
 }
 
 impl History {
@@ -103,10 +110,25 @@ impl Appraisal {
             && history.remaining.map_or(is_busy, |rest| repays(rest) || is_busy && history.is_repeated)
     }
 
+    /// What is known of a graph whose building was abandoned after this long. Compiling takes several times that.
+    pub fn after_building(self, building: Nanoseconds) -> Self {
+        let operations = self.operations.max((4 * building / OPERATION_TIME) as usize);
+        Self { operations, holds_until: running_time() + RESPITE * building, ..self }
+    }
+
+    pub fn is_far_from_paying(self, history: History, times: f32) -> bool {
+        self.shortfall(history).is_some_and(|factor| factor > times)
+    }
+
     /// How many times longer the region has to run first, if it does.
     pub fn shortfall(self, history: History) -> Option<f32> {
         let price = match () {
             _ if self.is_investment(history) => BUSY_PRICE,
+            _ if history.is_favoured
+                && self.interpreted * history.visits as f32 >= self.operations as f32 * WAITING_PRICE =>
+            {
+                return None;
+            }
             _ if history.terms.can_afford(self.cost()) && !(history.is_only_run() && self.cost() > HIGH_COST) => {
                 FULL_PRICE * history.terms.thrift()
             }

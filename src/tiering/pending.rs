@@ -24,6 +24,7 @@ struct Pending {
 
 /// The oldest first. A later one may call the functions of an earlier one.
 static PENDING: Global<RefCell<VecDeque<Pending>>> = Global::new(RefCell::new(VecDeque::new()));
+static INSTALLED: Global<Cell<usize>> = Global::new(Cell::new(0));
 static LOOKS: Global<Cell<u64>> = Global::new(Cell::new(0));
 
 /// The instructions that have been interpreted, and the times that the queue has been looked at.
@@ -44,6 +45,15 @@ pub fn add(units: Vec<Unfinished>, cost: Nanoseconds) {
     PENDING.borrow_mut().push_back(Pending { units, deadline: start + patience });
 }
 
+/// A number for the units that are queued next.
+pub fn next_ticket() -> usize {
+    INSTALLED.get() + PENDING.borrow().len() + 1
+}
+
+pub fn is_awaited(ticket: usize) -> bool {
+    ticket > INSTALLED.get() && !PENDING.borrow().is_empty()
+}
+
 /// Installs the code that is ready, or overdue.
 #[inline]
 pub fn install_ready() {
@@ -60,6 +70,7 @@ fn install_oldest() {
     };
     let next = || PENDING.borrow_mut().pop_front_if(is_due);
     while let Some(Pending { units, .. }) = next() {
+        INSTALLED.update(|count| count + 1);
         for unfinished in units {
             let (code, pc, is_loop) = (unfinished.unit.code.clone(), unfinished.unit.pc, unfinished.unit.is_loop);
             Region::at(&code, pc, is_loop).receive(&code, unfinished.finish().map(Rc::new));

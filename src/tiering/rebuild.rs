@@ -85,7 +85,7 @@ impl Taken<'_> {
                     Some(numbers::box_int(bits(raw), (kind == NumberKind::Unsigned).into()))
                 }
                 Item::Virtual(ref kind, ref fields) => {
-                    Some(kind.make(fields.iter().map(|&field| own(&objects, field)).collect()))
+                    Some(kind.make(&mut fields.iter().map(|&field| own(&objects, field)).collect::<SmallVec<_, 8>>()))
                 }
             });
         }

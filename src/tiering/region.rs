@@ -56,6 +56,10 @@ pub struct Region {
     /// What its last graph was worth, if that was not enough.
     appraisal: Cell<Option<Appraisal>>,
     settled_entries: Cell<u64>,
+    /// The ticket of the last units that contain it. It is not compiled alone while they are on their way.
+    included_in: Cell<usize>,
+    /// How long the last attempt to build it went on before it was abandoned.
+    pub(super) abandoned_after: Cell<Nanoseconds>,
     pub(super) compilations: Cell<u32>,
     /// Whether its machine code is being made.
     is_pending: Cell<bool>,
@@ -110,10 +114,8 @@ impl Region {
 
     /// Whether machine code is being made for the calls of this function.
     pub(super) fn is_awaited(code: &Code) -> bool {
-        code.site(code.bytecode.body)
-            .entry_region
-            .get()
-            .is_some_and(|it| it.kind == Kind::Function && it.is_pending.get())
+        let region = code.has_native_entry.get().then(|| code.site(code.bytecode.body).entry_region.get()).flatten();
+        region.is_some_and(|it| it.kind == Kind::Function && it.is_pending.get())
     }
 
     /// Whether its machine code is so long in coming that the interpreter would be too slow meanwhile.
@@ -186,6 +188,9 @@ impl Region {
         if self.kind == Kind::Generator {
             Site::bump(&activation.code.resumptions);
         }
+        if pending::is_awaited(self.included_in.get()) {
+            return Flow::At(self.pc);
+        }
         let visits = self.visits.get().saturating_add(1);
         self.visits.set(visits);
         if visits % WINDOW == 1 {
@@ -254,6 +259,7 @@ impl Region {
                 .max(self.instructions_per_visit() * CPYTHON_TIME),
             remaining: self.remaining(frame),
             is_copy: self.kind == Kind::Generator && code.has_native_entry.get(),
+            is_favoured: self.heat(code).is_favoured.get(),
             is_repeated: code.earlier_runs(self.pc) > 0 || self.put_off_until.get() > 0,
         }
     }
@@ -382,7 +388,9 @@ impl Region {
         (self.entries() - self.settled_entries.get()) * if self.kind == Kind::Loop { 4 } else { 1 }
     }
 
-    pub(super) fn settle_entries(&self) {
+    /// Notes that the next units to be queued contain it.
+    pub(super) fn note_included(&self) {
+        self.included_in.set(pending::next_ticket());
         self.settled_entries.set(self.entries());
     }
 }

@@ -8,8 +8,16 @@ def main(n):
         t += 100 // i
 
 
-try:
-    main(3_000)
-except ZeroDivisionError as e:
-    tb = e.__traceback__.tb_next
-    print(tb.tb_lineno, tb.tb_frame.f_lineno)
+def nest(n):
+    for k in range(n):
+        size = len([x for x in range(300)])
+        size //= n - 1 - k
+    return [x for x in range(3)]
+
+
+for function in main, nest:
+    try:
+        function(3_000)
+    except ZeroDivisionError as e:
+        tb = e.__traceback__.tb_next
+        print(tb.tb_lineno, tb.tb_frame.f_lineno)
