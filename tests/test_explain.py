@@ -42,6 +42,13 @@ def test_dump(shell, stage):
     assert len(text.split(f"As {stage}:\n")[1].splitlines()) > 5
 
 
+def test_a_loop_that_was_given_up_shows_its_profile(shell):
+    source = "from decimal import Decimal as D\nfor i in range(300_000): x = -(-(-(-(-D(i)))))"
+    text = shell.backedge("explain", "--dump", "bytecode", shell.write("s.py", source)).stdout
+    assert "Runs in: CPython" in text
+    assert "(decimal.Decimal) -> decimal.Decimal" in text.split("As bytecode:\n")[1]
+
+
 def test_loops_of_workers_are_listed_once(shell):
     source = """
 import multiprocessing

@@ -55,3 +55,49 @@ def test_a_loop_that_has_napped_is_found_when_it_becomes_hot(run):
 def test_a_long_loop_is_compiled_even_during_an_import(run, tmp_path):
     (tmp_path / "table.py").write_text("total = 0\nfor i in range(500_000):\n    total += i\n")
     assert entries(run("import table"), "<module>") > 0
+
+
+def test_the_end_of_a_loop_wakes_those_inside_it(run):
+    source = """
+        exec("def step(t):\\n" + " t = (t * 3 + 1) % 1009\\n" * 60 + " return t")
+
+        def work(n):
+            t = 0
+            while n := n - 1:
+                t = step(t + n)
+
+        def spin():
+            for i in range(60):
+                pass
+
+        for _ in range(10):
+            work(5)
+            for j in range(20):
+                spin()
+        work(60_000)
+    """
+    assert entries(run(source), "work") > 0
+
+
+def test_libraries_do_not_put_the_loops_of_a_script_to_sleep(run):
+    source = """
+        import argparse, asyncio, decimal, email.parser, unittest
+
+        def work(n):
+            while n:
+                n -= 1
+
+        work(3), [n for n in range(3)], work(20), [n for n in range(3)], work(3_000_000)
+    """
+    assert entries(run(source), "work") > 0
+
+
+def test_a_dense_loop_is_found_in_a_large_program(run, tmp_path):
+    (tmp_path / "library.py").write_text("def work(n):\n    while n:\n        n -= 1\n")
+    source = """
+        import library
+
+        for _ in range(4000):
+            library.work(2000)
+    """
+    assert entries(run(SPEND_THE_BUDGET + source), "work") > 0

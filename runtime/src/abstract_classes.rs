@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use crate::code::{self, CodeObject};
 use crate::layout::*;
-use crate::{Address, Global, Object, Type, api, dict, name, numbers, types};
+use crate::{Address, Global, Object, Type, api, name, numbers, set, types};
 
 /// The fields of `_abc_impl`, and that of the module's state, which are private to `_abc.c`.
 const MEMBERS: i32 = OBJECT_BODY + 8;
@@ -56,7 +56,7 @@ pub(crate) fn is_subclass(class: Type, base: Type) -> Option<bool> {
     let (module, data) = data(base)?;
     let meta = class.0.ty();
     (class.tells_its_class() && meta.compares_by_identity() && meta.has_simple_hash()).then_some(())?;
-    let holds = |field| data.read::<Option<Object>>(field).is_some_and(|set| dict::has_weak_reference(set, class.0));
+    let holds = |field| data.read::<Option<Object>>(field).is_some_and(|set| set::has_weak_reference(set, class.0));
     if holds(MEMBERS) {
         return Some(true);
     }

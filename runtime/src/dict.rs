@@ -2,7 +2,7 @@
 
 use crate::keys::{Digit, Key};
 use crate::layout::*;
-use crate::{Address, Args, Object, Owned, api, numbers, sequences, text, types};
+use crate::{Address, Args, Object, Owned, api, numbers, set, types};
 
 /// The result of a lookup whose key is absent. A present key gives the address of its value.
 pub const ABSENT: usize = 0;
@@ -98,53 +98,9 @@ fn find_in(dict: Object, key: impl Key) -> usize {
     }
 }
 
-/// The entries of a set where a key with this hash can be, in order.
-#[inline(always)]
-fn set_places(set: Object, hash: isize) -> impl Iterator<Item = Address> {
-    const LINEAR_PROBES: usize = 9;
-    let (table, mask): (Address, usize) = (set.read(SET_TABLE), set.read(SET_MASK));
-    let (mut start, mut step, mut perturb) = (hash as usize & mask, 0, hash as usize);
-    std::iter::repeat_with(move || {
-        if step > if start + LINEAR_PROBES <= mask { LINEAR_PROBES } else { 0 } {
-            perturb >>= 5;
-            (start, step) = (start.wrapping_mul(5).wrapping_add(perturb + 1) & mask, 0);
-        }
-        step += 1;
-        table.word((start + step - 1) * 2)
-    })
-}
-
-#[inline(always)]
-fn find_in_set(set: Object, key: impl Key) -> usize {
-    key.hash().map_or(UNDECIDED, |hash| find_hashed(set, key, hash))
-}
-
-#[inline(always)]
-fn find_hashed(set: Object, key: impl Key, hash: isize) -> usize {
-    for entry in set_places(set, hash) {
-        let Some(stored) = entry.read::<Option<Object>>(0) else { break };
-        if entry.read::<isize>(8) == hash {
-            match key.equals(stored) {
-                Some(true) => return entry.0,
-                Some(false) => {}
-                None => return UNDECIDED,
-            }
-        }
-    }
-    ABSENT
-}
-
-/// Whether a set of weak references has one to `target`, which is hashed by its address.
-pub(crate) fn has_weak_reference(set: Object, target: Object) -> bool {
-    let hash = api::PyObject_Hash(target);
-    let entries =
-        set_places(set, hash).map_while(|entry| Some((entry.read::<Option<Object>>(0)?, entry.read::<isize>(8))));
-    entries.into_iter().any(|(key, stored)| stored == hash && key.read::<Object>(OBJECT_BODY) == target)
-}
-
 #[inline(always)]
 fn look_up<const SET: bool>(table: Object, key: impl Key) -> usize {
-    if SET { find_in_set(table, key) } else { find_in(table, key) }
+    if SET { set::find(table, key) } else { find_in(table, key) }
 }
 
 /// Looks up a str whose hash is known, and that is very often the stored key itself.
@@ -228,26 +184,6 @@ pub extern "C" fn insert(dict: Object, key: Object, value: Object) -> u64 {
     1
 }
 
-/// Adds a key that `find_object` has just reported absent from a set. Returns whether it could.
-pub extern "C" fn set_insert(set: Object, key: Object) -> u64 {
-    let (fill, mask): (usize, usize) = (set.read(SET_FILL), set.read(SET_MASK));
-    // CPython decides when to grow the table, and which deleted entry to use again.
-    let is_simple = (fill + 1) * 5 < mask * 3 && fill == set.read::<usize>(SET_USED);
-    let place = key
-        .hash()
-        .filter(|_| is_simple)
-        .and_then(|hash| set_places(set, hash).find(|entry| entry.read::<usize>(0) == 0).map(|entry| (entry, hash)));
-    let Some((entry, hash)) = place else {
-        // CPython hashes the key again.
-        let add = || api::quietly(api::status(api::_PySet_AddTakeRef(set, key.own()))).is_some();
-        return (key.ty().has_simple_hash() && add()).into();
-    };
-    entry.write(0, key.own());
-    entry.write(8, hash);
-    [SET_FILL, SET_USED].into_iter().for_each(|count| set.write(count, fill + 1));
-    1
-}
-
 /// Does what a `defaultdict` does for an absent key, if its factory is a simple class. Returns the
 /// address of the new value, or else `ABSENT`.
 pub extern "C" fn insert_default(dict: Object, key: Object) -> usize {
@@ -269,13 +205,6 @@ pub extern "C" fn remove(dict: Object, found: Address) -> Option<Owned> {
     // Hashing the stored key again could run Python code.
     let hash = if has_only_text_keys(dict) { key.read(STR_HASH) } else { found.read(-16) };
     api::status(api::_PyDict_DelItem_KnownHash(dict, *key, hash)).map(|_| value)
-}
-
-/// Deletes the item that `find_object` has just found at this address, and returns it.
-pub extern "C" fn set_remove(set: Object, found: Address) -> Owned {
-    set.write(SET_USED, set.read::<usize>(SET_USED) - 1);
-    found.write(8, -1isize);
-    found.replace(0, api::_PySet_Dummy).adopt()
 }
 
 /// A copy of an exact dict, or null if making it could compare keys by Python code.
@@ -336,60 +265,6 @@ pub(crate) fn pairs(dict: Object) -> Option<impl Iterator<Item = [Object; 2]>> {
     entries(dict).map(|entries| entries.filter_map(|entry| entry.read::<Option<Object>>(8).map(|_| entry.read(0))))
 }
 
-#[inline(always)]
-fn set_entries<'a>(set: Object) -> &'a [(Option<Object>, isize)] {
-    set.read::<Address>(SET_TABLE).slice(set.read::<usize>(SET_MASK) + 1)
-}
-
-#[inline(always)]
-pub(crate) fn set_items(set: Object) -> impl Iterator<Item = Object> {
-    set_entries(set).iter().filter_map(|entry| entry.0).filter(|&key| key != api::_PySet_Dummy)
-}
-
-/// Whether a set has only ints and strs, and no deleted entries. Nothing branches on which places are empty.
-#[inline(always)]
-pub(crate) fn has_simple_items(set: Object) -> bool {
-    let is_simple = |class| (class == types::int()) | (class == types::str()) | (class == types::none());
-    set_entries(set).iter().fold(true, |all, entry| {
-        all & is_simple(
-            std::hint::select_unpredictable(entry.0.is_some(), entry.0, Some(Object::none()))
-                .map_or(types::none(), Object::ty),
-        )
-    })
-}
-
-/// 1 if every item of `set` is in `other` or not, as `wanted`; else 0, unless only CPython can tell.
-#[inline(always)]
-fn all_found(set: Object, other: Object, wanted: bool) -> u64 {
-    let entries = set_entries(set).iter().filter_map(|&(key, hash)| Some((key?, hash)).filter(|_| hash != -1));
-    all_are(entries.map(|(key, hash)| find_hashed(other, key, hash)), wanted)
-}
-
-#[inline(always)]
-fn all_are(mut lookups: impl Iterator<Item = usize>, are_present: bool) -> u64 {
-    let stop = lookups.find(|&found| found == UNDECIDED || (found == ABSENT) == are_present);
-    stop.map_or(1, |found| if found == UNDECIDED { crate::plain::UNDECIDED } else { 0 })
-}
-
-/// `set <= other`, unless only CPython can tell.
-pub extern "C" fn is_subset(set: Object, other: Object) -> u64 {
-    if set.read::<usize>(SET_USED) > other.read(SET_USED) { 0 } else { all_found(set, other, true) }
-}
-
-/// `set.isdisjoint(other)` likewise, for an exact set, frozenset, list, tuple or str.
-pub extern "C" fn is_disjoint(set: Object, other: Object) -> u64 {
-    let find = |item: Object| find_in_set(set, item);
-    match other.ty() {
-        // CPython goes through the smaller.
-        class if class.is_set() && other.read::<usize>(SET_USED) > set.read(SET_USED) => all_found(set, other, false),
-        class if class.is_set() => all_found(other, set, false),
-        class if class.is_list_or_tuple() => all_are(sequences::items(other).iter().copied().map(find), false),
-        _ => text::narrow(other).map_or(crate::plain::UNDECIDED, |points| {
-            all_are(points.iter().map(|&point| find(text::characters()[usize::from(point)])), false)
-        }),
-    }
-}
-
 /// The index of an attribute among the keys that a class's instances share.
 pub(crate) fn shared_index(keys: Address, name: Object) -> Option<u8> {
     let entry = Keys(keys).find(name, name.hash()?)??;
@@ -431,12 +306,4 @@ pub extern "C" fn next_entry(dict: Object, position: usize) -> isize {
     (position..keys.0.read(KEYS_ENTRY_COUNT))
         .find(|&index| keys.entry(index).read::<usize>(8) != 0)
         .map_or(-1, |index| index as isize)
-}
-
-/// The index of the next item of a set at or after `position`, or -1.
-pub extern "C" fn next_in_set(set: Object, position: usize) -> isize {
-    let table: Address = set.read(SET_TABLE);
-    let used =
-        |&index: &usize| table.word(index * 2).read::<Option<Object>>(0).is_some_and(|key| key != api::_PySet_Dummy);
-    (position..set.read::<usize>(SET_MASK) + 1).find(used).map_or(-1, |index| index as isize)
 }

@@ -100,6 +100,8 @@ impl Key for Object {
             && let Some(value) = numbers::compact(self)
         {
             value.hash()
+        } else if self.ty() == types::tuple() {
+            hash_tuple(self)
         } else {
             hash_other(self)
         }
@@ -122,9 +124,11 @@ fn hash_other(key: Object) -> Option<isize> {
     if !class.has_simple_hash() {
         return operators::hashes_as_enum(class).then(|| operators::hash_of_member(key))?;
     }
-    if !class.compares_as(types::tuple()) {
-        return Some(api::PyObject_Hash(key));
-    }
+    if class.compares_as(types::tuple()) { hash_tuple(key) } else { Some(api::PyObject_Hash(key)) }
+}
+
+#[inline(never)]
+fn hash_tuple(key: Object) -> Option<isize> {
     if key.read::<isize>(TUPLE_HASH) == -1 {
         key.write(TUPLE_HASH, is_shallow(key).then(|| key.tuple_items().hash())??);
     }

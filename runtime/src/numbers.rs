@@ -94,22 +94,6 @@ pub extern "C" fn float_floor_divide(left: f64, right: f64) -> f64 {
     if quotient - floor > 0.5 { floor + 1.0 } else { floor }
 }
 
-/// The C library's `pow`, which is what CPython calls.
-pub extern "C" fn float_power(base: f64, exponent: f64) -> f64 {
-    // glibc's result is within 0.53 units in the last place. A square that is further than that
-    // from every other float can therefore only come out as the rounded product.
-    if exponent == 2.0 && cfg!(target_env = "gnu") && (1e-30..1e30).contains(&base.abs()) {
-        let (square, scaled) = (base * base, base * 134_217_729.0);
-        let high = scaled - (scaled - base);
-        let low = base - high;
-        let error = high * high - square + 2.0 * high * low + low * low;
-        if square + error * 1.08 == square {
-            return square;
-        }
-    }
-    api::pow(base, exponent)
-}
-
 /// An int to a non-negative power, or `i64::MIN` if that does not fit.
 pub extern "C" fn int_power(base: i64, exponent: i64) -> i64 {
     u32::try_from(exponent).ok().and_then(|exponent| base.checked_pow(exponent)).unwrap_or(i64::MIN)

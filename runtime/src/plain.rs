@@ -4,7 +4,7 @@
 //! free with no Python code: leaves, and small nests of built-in containers of them.
 
 use crate::layout::*;
-use crate::{Object, Type, api, dict, keys, numbers, ops, sequences, text, types};
+use crate::{Object, Type, api, keys, numbers, ops, sequences, set, text, types};
 
 pub const UNDECIDED: u64 = 2;
 /// Containers are looked into this deeply.
@@ -33,8 +33,8 @@ fn holds_plain(container: Object, depth: u32, left: &mut usize) -> bool {
         // About half of its places are empty.
         afford(container.read::<usize>(SET_MASK) / 2)
             && !crate::release::is_observable(container)
-            && (depth == MAX_DEPTH - 1 && dict::has_simple_items(container)
-                || dict::set_items(container).all(|key| is_plain_within(key, depth, left)))
+            && (depth == MAX_DEPTH - 1 && set::has_simple_items(container)
+                || set::items(container).all(|key| is_plain_within(key, depth, left)))
     } else {
         class == types::slice() && sequences::slice_parts(container).iter().all(|part| part.ty().is_leaf())
     }

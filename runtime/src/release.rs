@@ -1,15 +1,12 @@
 //! Freeing objects from native code, whose frames are out of date and must not be looked at.
 
 use std::cell::Cell;
-use std::ffi::c_int;
-
-use pyo3::ffi;
-use smallvec::SmallVec;
 
 use crate::frame::Slot;
 use crate::layout::*;
 use crate::records::Holds;
-use crate::{Address, Generator, Global, Object, Owned, Type, api, dict, pools, types};
+use crate::rehearsal::{Rehearsal, has_quiet_deallocator};
+use crate::{Address, Generator, Global, Object, Owned, Type, api, dict, pools, set, types};
 
 /// Containers are emptied to this depth, and then rehearsed.
 const MAX_DEPTH: u32 = 48;
@@ -155,13 +152,15 @@ fn try_free_other<const THOROUGH: bool>(object: Object, depth: u32) -> bool {
         _ if class == types::dict()
             && let Some(mut entries) = dict::own_entries(object) =>
         {
-            let clear = |place| try_clear::<THOROUGH>(place, Some(Object::none()), depth);
-            let is_empty = entries.all(|entry| clear(entry) && clear(entry.word(1)));
+            let none = Some(Object::none());
+            let is_empty = entries.all(|entry| {
+                try_clear::<THOROUGH>(entry, none, depth) && try_clear::<THOROUGH>(entry.word(1), none, depth)
+            });
             is_empty.then(|| dict::table(object).write(KEYS_ENTRY_COUNT, 0usize)).is_some()
         }
         _ if class.is_set()
             && !is_observable(object)
-            && (dict::has_simple_items(object) || dict::set_items(object).all(is_inert)) =>
+            && (set::has_simple_items(object) || set::items(object).all(is_inert)) =>
         {
             true
         }
@@ -252,7 +251,7 @@ fn is_named_tuple(object: Object) -> bool {
 }
 
 #[inline(always)]
-fn is_inert(object: Object) -> bool {
+pub(crate) fn is_inert(object: Object) -> bool {
     // C code may hold a tuple that it has not filled.
     let items = || object.address().offset(TUPLE_ITEMS).slice::<Option<Object>>(object.size());
     object.ty().is_leaf()
@@ -260,104 +259,6 @@ fn is_inert(object: Object) -> bool {
         || object.ty() == types::tuple()
             && object.size() <= 4
             && items().iter().flatten().all(|item| item.ty().is_leaf())
-}
-
-/// Lowers reference counts as freeing would, to find what else would die, and then restores them.
-#[derive(Default)]
-struct Rehearsal {
-    lowered: SmallVec<Object, 16>,
-    dying: SmallVec<Object, 8>,
-}
-
-impl Rehearsal {
-    fn run(&mut self, object: Object) -> bool {
-        extern "C" fn lower(child: Object, rehearsal: &mut Rehearsal) -> c_int {
-            if !is_inert(child) {
-                child.write(0, child.references() - 1);
-                rehearsal.lowered.push(child);
-                if child.references() == 0 {
-                    rehearsal.dying.push(child);
-                }
-            }
-            0
-        }
-        type Traverse = extern "C" fn(Object, extern "C" fn(Object, &mut Rehearsal) -> c_int, &mut Rehearsal) -> c_int;
-
-        self.dying.push(object);
-        let mut quiet = true;
-        while quiet && let Some(object) = self.dying.pop() {
-            quiet = has_quiet_deallocator(object);
-            let traverse: Option<Traverse> =
-                object.ty().0.read(std::mem::offset_of!(ffi::PyTypeObject, tp_traverse) as i32);
-            if quiet && let Some(traverse) = traverse {
-                traverse(object, lower, self);
-            }
-        }
-        self.lowered.iter().for_each(|child| child.write(0, child.references() + 1));
-        quiet
-    }
-}
-
-/// Whether freeing this one object does no more than release what its `tp_traverse` visits.
-fn has_quiet_deallocator(object: Object) -> bool {
-    let class = object.ty();
-    let weak_list = class.slots().tp_weaklistoffset as i32;
-    if weak_list != 0 && object.read::<Address>(weak_list) != Address::NULL {
-        return false;
-    }
-    if class == types::generator() {
-        return Generator(object).closes_quietly();
-    }
-    let base = class.native_base();
-    !class.has_finalizer()
-        && ([
-            types::object,
-            types::tuple,
-            types::list,
-            types::dict,
-            types::set,
-            types::frozenset,
-            types::bytes,
-            types::bytearray,
-            types::cell,
-            types::function,
-            types::method,
-            types::builtin,
-            types::builtin_with_class,
-            types::slice,
-            types::int,
-            types::float,
-            types::str,
-            types::dict_keys,
-            types::dict_values,
-            types::dict_items,
-        ]
-        .iter()
-        .any(|quiet| quiet() == base)
-            || base.is_permanent() && (base.is_exception() || crate::records::is_builtin_iterator(base))
-            || base == Type(Object::of_static(&raw const ffi::PyTraceBack_Type))
-            || base.has(ffi::Py_TPFLAGS_IMMUTABLETYPE) && is_quiet_extension(object, base))
-}
-
-fn is_quiet_extension(object: Object, class: Type) -> bool {
-    let name = class.raw_name();
-    [
-        &b"collections."[..],
-        b"itertools.",
-        b"re.Match",
-        b"dict_reverse",
-        b"array.array",
-        b"datetime.timedelta",
-        b"numpy.float",
-        b"numpy.int",
-        b"numpy.uint",
-        b"numpy.bool",
-    ]
-    .iter()
-    .any(|prefix| name.starts_with(prefix))
-        || name == b"datetime.date"
-        // A time zone is not visited, and may be anything.
-        || name == b"datetime.datetime" && object.read::<u8>(OBJECT_BODY + 8) == 0
 }
 
 /// Gives up a reference, with the frames true.

@@ -2,7 +2,7 @@
 
 use crate::layout::*;
 use crate::order::less;
-use crate::{Object, Owned, Raises, Type, api, dict, numbers, sequences, types};
+use crate::{Object, Owned, Raises, Type, api, dict, numbers, sequences, set, types};
 
 pub fn can_sum(class: Type) -> bool {
     [types::list, types::tuple, types::set, types::frozenset, types::dict_values].iter().any(|it| it() == class)
@@ -14,7 +14,7 @@ fn try_fold<T>(collection: Object, first: T, add: impl Fn(T, Object) -> Option<T
     match collection.ty() {
         class if class.is_list_or_tuple() => sequences::items(collection).iter().copied().try_fold(first, add),
         class if class == types::dict_values() => dict::values(collection.read(OBJECT_BODY))?.try_fold(first, add),
-        class if class.is_set() => dict::set_items(collection).try_fold(first, add),
+        class if class.is_set() => set::items(collection).try_fold(first, add),
         class if class.is_subtype(types::dict()) => dict::values(collection)?.try_fold(first, add),
         _ => None,
     }

@@ -237,15 +237,34 @@ impl Builder<'_> {
             Binary::Divide => return Some(self.float_op(FloatOp::Divide, &[left, right])),
             Binary::FloorDivide => helper!(numbers::float_floor_divide, Float),
             Binary::Modulo => helper!(numbers::float_modulo, Float),
-            Binary::Power if !self.often_fails() => helper!(numbers::float_power, Float),
+            Binary::Power if !self.often_fails() => helper!(api::pow, Float),
             _ => return None,
         };
-        let raw = self.call(helper.reading(Memory::NONE), &[left, right]);
+        let call = |builder: &mut Self| builder.call(helper.reading(Memory::NONE), &[left, right]);
+        let raw = match (op == Binary::Power).then(|| self.square(left, right)).flatten() {
+            Some((is_sure, square)) => self.unless(is_sure, square, call),
+            None => call(self),
+        };
         if op == Binary::Power {
             // Everything that Python treats specially gives an infinity or a NaN here.
             self.guard_below(raw, f64::INFINITY);
         }
         Some(raw)
+    }
+
+    /// If the exponent is 2: whether the C library's `pow` is sure to give the rounded product, and that product.
+    /// Short of extreme magnitudes glibc's result is within 0.53 units in the last place, so no other float may be that near.
+    fn square(&mut self, base: Value, exponent: Value) -> Option<(Value, Value)> {
+        (self.out.graph.op(exponent) == Op::Float(2f64.to_bits()) && cfg!(target_env = "gnu")).then_some(())?;
+        let square = self.float_op(FloatOp::Multiply, &[base, base]);
+        let negated = self.float_op(FloatOp::Negate, &[square]);
+        let (error, margin) = (self.float_op(FloatOp::MultiplyAdd, &[base, base, negated]), self.float_constant(1.08));
+        let furthest = self.float_op(FloatOp::MultiplyAdd, &[error, margin, square]);
+        let is_clear = self.emit(Op::FloatCompare(Comparison::Equal), &[furthest, square]);
+        let is_large = self.compare_float_with(Comparison::Greater, square, 1e-60);
+        let is_small = self.compare_float_with(Comparison::Less, square, 1e60);
+        let is_ordinary = self.and(is_large, is_small);
+        Some((self.and(is_clear, is_ordinary), square))
     }
 
     pub(super) fn unary(&mut self, operation: Operation) -> Option<()> {

@@ -38,14 +38,8 @@ impl Builder<'_> {
                 self.flag(checked.is_some())
             }
             (Link::Operator, _)
-                if let Val::Object(object, Known { class, .. }) = result
-                    && class.is_none_or(|class| class == Object::not_implemented().ty()) =>
-            {
-                let declined = self.is_object(object, Object::not_implemented());
-                self.not(declined)
-            }
-            (Link::Operator, _)
-                if let Some((object, _)) = result.reference().filter(|_| matches!(result, Val::Number(_))) =>
+                if let Some((object, _)) = result.reference()
+                    && !matches!(result, Val::Object(_, Known { class: Some(class), .. }) if class != Object::not_implemented().ty()) =>
             {
                 let declined = self.is_object(object, Object::not_implemented());
                 self.not(declined)

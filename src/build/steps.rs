@@ -13,7 +13,7 @@ use crate::interp;
 use crate::ir::{Callee, IntOp, Kind, Memory, Reason, Rep, Value};
 use backedge_runtime::layout::*;
 use backedge_runtime::records::{self, Field, Holds};
-use backedge_runtime::{Type, dict, library, name, ops, types};
+use backedge_runtime::{Type, dict, library, name, ops, set, types};
 
 impl Builder<'_> {
     /// Builds a `ForIter`, `Next` or `Send`.
@@ -241,7 +241,7 @@ impl Builder<'_> {
 
     /// The index of the next item from `position`, or -1, and the address of that item.
     fn next_in_set(&mut self, set: Value, position: Value) -> (Value, Value) {
-        let position = self.call(helper!(dict::next_in_set, Word).reading(Memory::TABLE_SHAPE), &[set, position]);
+        let position = self.call(helper!(set::next_item, Word).reading(Memory::TABLE_SHAPE), &[set, position]);
         let (table, offset) =
             (self.load_word(set, SET_TABLE, Memory::TABLE_SHAPE), self.int_op_with(IntOp::ShiftLeft, position, 4));
         (position, self.int_op(IntOp::Add, table, offset))

@@ -69,11 +69,20 @@ impl Builder<'_> {
         self.materialize_fragile();
         self.write_back_locals(0);
         self.write_back_globals();
-        self.set_instruction(0, self.state.frames[0].instruction().unit);
+        self.set_instruction(0, self.root_unit());
         if is_shown {
             self.show_frames();
         }
         Some(())
+    }
+
+    /// The code unit at which others see the region's frame. While what an instruction let go of is
+    /// freed, that is still the instruction, although the frame has moved on.
+    fn root_unit(&self) -> u32 {
+        let (root, (code, pc)) = (&self.state.frames[0], &self.current);
+        let last = if Rc::ptr_eq(code, &root.code) { *pc } else { root.pc.saturating_sub(1) };
+        let has_moved_on = self.depth() == 0 && !self.state.pending.dropped.is_empty();
+        root.code.bytecode[if has_moved_on { last } else { root.pc }].unit
     }
 
     fn may_end_frames(&self) -> bool {

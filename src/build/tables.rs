@@ -2,14 +2,14 @@
 
 use backedge_runtime::dict::{self, UNDECIDED};
 use backedge_runtime::layout::*;
-use backedge_runtime::{Type, api, name, operators, types};
+use backedge_runtime::{Type, api, name, operators, set, types};
 
 use super::Builder;
 use super::heap::Location;
 use super::iterators::dict_views;
 use super::state::Slot;
 use super::value::{Known, Range, Val};
-use crate::bytecode::{Comparison, Op as Bytecode};
+use crate::bytecode::{Comparison, Op as Bytecode, Operation};
 use crate::code::Code;
 use crate::ir::{Callee, Condition, IntOp, Kind, Memory, Reason, Value, Width};
 
@@ -223,10 +223,17 @@ impl Builder<'_> {
     pub(super) fn store_in_dict(&mut self, table: usize, key: usize, value: usize, count: usize) -> Option<()> {
         let (found, dict) = (self.find(table, key, false)?, self.object_at(table));
         let is_absent = self.equals(found, 0);
-        self.fork(is_absent, false, |builder| {
-            builder.insert(dict, key, value);
-            builder.done(count);
-        });
+        // With no path that adds a key, a loop need not look at the table afresh in each iteration.
+        let is_update = self.state.top().instruction().op == Bytecode::Operation(Operation::StoreItem)
+            && self.site().taken.get() == 0;
+        if is_update && self.is_trusted() {
+            self.guard(is_absent, false, Reason::Key);
+        } else {
+            self.fork(is_absent, false, |builder| {
+                builder.insert(dict, key, value);
+                builder.done(count);
+            });
+        }
         self.overwrite(value_slot(dict, found), value);
         self.done(count)
     }
@@ -273,7 +280,7 @@ impl Builder<'_> {
         let is_absent = self.equals(found, 0);
         self.fork(is_absent, false, |builder| {
             let args = [builder.object_at(table), builder.stored_object(0)];
-            let is_done = builder.call(helper!(dict::set_insert, Word).writing(Memory::TABLE_SHAPE), &args);
+            let is_done = builder.call(helper!(set::insert, Word).writing(Memory::TABLE_SHAPE), &args);
             builder.guard_differs(is_done, 0, Reason::Key);
             finish(builder);
         });
@@ -290,7 +297,7 @@ impl Builder<'_> {
             self.fork(is_absent, false, |builder| _ = builder.give(builder.operands, none))
         }
         let set = self.object_at(1);
-        let item = self.call(helper!(dict::set_remove, Object).writing(Memory::TABLES), &[set, found]);
+        let item = self.call(helper!(set::remove, Object).writing(Memory::TABLES), &[set, found]);
         self.let_go(Val::Object(item, Known::ANYTHING));
         self.give(self.operands, none)
     }
@@ -299,7 +306,7 @@ impl Builder<'_> {
     pub(super) fn is_subset(&mut self, is_swapped: bool) -> Value {
         let mut args = self.objects(2);
         args.rotate_left(is_swapped.into());
-        let answer = self.call(helper!(dict::is_subset, Word).reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
+        let answer = self.call(helper!(set::is_subset, Word).reading(Memory::TABLE_SHAPE | Memory::SLOW), &args);
         self.decided(answer)
     }
 
@@ -308,7 +315,7 @@ impl Builder<'_> {
         let other = self.class(0).filter(|_| self.is_trusted())?;
         if method == "isdisjoint" {
             let is_simple = other.is_set() || other.is_list_or_tuple() || other == types::str();
-            return is_simple.then(|| self.ask(helper!(dict::is_disjoint, Word), 2))?;
+            return is_simple.then(|| self.ask(helper!(set::is_disjoint, Word), 2))?;
         }
         other.is_set().then(|| self.is_subset(method == "issuperset"))
     }

@@ -4,6 +4,7 @@ mod dependents;
 mod entries;
 mod linkage;
 mod namespace;
+mod observed;
 pub mod prelude;
 mod profile;
 mod replacements;
@@ -21,8 +22,9 @@ use crate::tiering::{Heat, Terms, charge};
 pub use dependents::{Dependents, Validity};
 pub use linkage::{Linkage, Passed};
 pub use namespace::Namespace;
+pub use observed::{Detail, Observed, Seen};
 use prelude::Routine;
-pub use profile::{Detail, Observed, Seen, Site, changes};
+pub use profile::{Site, changes};
 pub use replacements::{Argument, Replacement};
 pub use special::{Link, Special, comparison_names, operator_names, remaining_methods};
 

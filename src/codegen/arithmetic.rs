@@ -49,6 +49,7 @@ impl Lowering<'_, '_> {
             Op::FloatOp(FloatOp::Subtract) => ins.fsub(a, b),
             Op::FloatOp(FloatOp::Multiply) => ins.fmul(a, b),
             Op::FloatOp(FloatOp::Divide) => ins.fdiv(a, b),
+            Op::FloatOp(FloatOp::MultiplyAdd) => ins.fma(a, args[1], b),
             Op::FloatOp(FloatOp::Negate) => ins.fneg(a),
             Op::FloatOp(FloatOp::Abs) => ins.fabs(a),
             Op::FloatOp(FloatOp::Sqrt) => ins.sqrt(a),

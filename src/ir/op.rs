@@ -41,6 +41,8 @@ pub enum FloatOp {
     Subtract,
     Multiply,
     Divide,
+    /// The product of the first two plus the third, rounded once.
+    MultiplyAdd,
     Negate,
     Abs,
     Sqrt,

@@ -136,6 +136,10 @@ impl Ledger {
         self.set_tier(Tier::Off, Some(reason));
     }
 
+    pub fn note_dump(&self, dump: String) {
+        self.entry.borrow_mut().dump = Some(dump);
+    }
+
     /// It may still be native as part of its callers.
     pub fn note_too_short(&self) {
         if self.entry.borrow().tier != Tier::Jit {

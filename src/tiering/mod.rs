@@ -7,6 +7,7 @@ mod compile;
 mod direct;
 mod earnings;
 mod heat;
+mod installing;
 mod ledger;
 mod materialize;
 mod naps;

@@ -104,21 +104,41 @@ pub struct Span(pub CodeObject, pub u32, pub u32);
 
 type Event = (Rc<Heat>, Span);
 
-static EVENTS: Global<Cell<u64>> = Global::new(Cell::new(0));
+/// The events of the code that has certain `Terms`, so that libraries cannot put a script's loops to sleep.
+struct Account {
+    terms: Terms,
+    events: Cell<u64>,
+    /// The code that has napping instructions. Its record lists them, and so goes when it does.
+    napping: RefCell<Vec<CodeObject>>,
+}
+
+impl Account {
+    const fn new(terms: Terms) -> Self {
+        Self { terms, events: Cell::new(0), napping: RefCell::new(Vec::new()) }
+    }
+
+    fn of(heat: &Heat) -> &'static Self {
+        &ACCOUNTS[heat.terms as usize]
+    }
+
+    fn earned(&self, now: Nanoseconds) -> u64 {
+        (now as f32 / self.terms.thrift()) as u64 / EVENT_INTERVAL
+    }
+
+    fn can_afford(&self, events: u64, now: Nanoseconds) -> bool {
+        self.events.get() + events <= ADVANCE + self.earned(now)
+    }
+
+    fn wake(&self) {
+        self.napping.take().into_iter().for_each(wake_code);
+    }
+}
+
+static ACCOUNTS: Global<[Account; 2]> = Global::new([Account::new(Terms::Script), Account::new(Terms::Library)]);
 static SLEEPLESS: Global<Cell<u64>> = Global::new(Cell::new(0));
 /// A loop that reports seldom enough to stay awake and wake the others, and when it was last looked at.
 static SENTRY: Global<RefCell<(Weak<Heat>, Nanoseconds)>> = Global::new(RefCell::new((Weak::new(), 0)));
 static LAST: Global<RefCell<Option<Event>>> = Global::new(RefCell::new(None));
-/// The code that has napping instructions. Its record lists them, and so goes when it does.
-static NAPPING: Global<RefCell<Vec<CodeObject>>> = Global::new(RefCell::new(Vec::new()));
-
-fn can_afford(events: u64, now: Nanoseconds) -> bool {
-    EVENTS.get() + events <= ADVANCE + earned_events(now)
-}
-
-fn earned_events(now: Nanoseconds) -> u64 {
-    (now as f32 / Terms::Library.thrift()) as u64 / EVENT_INTERVAL
-}
 
 /// Notes an event, which shows that the loop of the one before has ended unless it lies inside that.
 #[inline]
@@ -138,8 +158,8 @@ pub fn note_event(thread: Thread, heat: &Rc<Heat>, span: Span) {
 
 /// Charges for an event that CPython goes on from, and says whether it is time to look at its loop.
 #[inline]
-pub fn is_review_due(Heat { watch, .. }: &Heat) -> bool {
-    EVENTS.set(EVENTS.get() + 1);
+pub fn is_review_due(heat @ Heat { watch, .. }: &Heat) -> bool {
+    Account::of(heat).events.update(|events| events + 1);
     let events = watch.events.get().wrapping_add(1);
     watch.events.set(events);
     if events == 1 {
@@ -150,16 +170,19 @@ pub fn is_review_due(Heat { watch, .. }: &Heat) -> bool {
 
 /// Whether the instruction that `frame` is at begins a nap. Its loop has `remaining` iterations to go.
 pub fn begin(frame: Frame, heat: &Rc<Heat>, remaining: Option<u64>, now: Nanoseconds) -> bool {
-    let watch = &heat.watch;
+    let (watch, account) = (&heat.watch, Account::of(heat));
     let pace = watch.pace(now);
     watch.is_slow.set(pace > SLOW);
+    if remaining == Some(0) {
+        note_end(heat);
+    }
     let is_probed = pace < DENSE && (watch.streak.get() > 0 || watch.naps.get().is_multiple_of(PROBE_PERIOD));
     if keeps_watch(heat, now) || !may_nap(heat, remaining, now) || is_probed && watch.events.get() < PROBE {
         return false;
     }
     let Some(record) = RECORDS.get(frame.code()) else { return false };
     let (events, streak) = (watch.events.take(), watch.streak.get());
-    let credit = (NAP_CREDIT * Terms::Library.thrift()) as u64;
+    let credit = (NAP_CREDIT * heat.terms.thrift()) as u64;
     heat.add(u64::from(events) * (credit << streak) + remaining.unwrap_or(0));
     let was_busy = u64::from(events) > WAKING_EVENTS / 2 || pace < DENSE && events >= PROBE;
     watch.streak.set(if was_busy { MAX_STREAK.min(streak + 1) } else { 0 });
@@ -168,28 +191,31 @@ pub fn begin(frame: Frame, heat: &Rc<Heat>, remaining: Option<u64>, now: Nanosec
     }
     watch.start_nap();
     record.napping.borrow_mut().push(frame.unit());
-    NAPPING.borrow_mut().push(frame.code());
+    account.napping.borrow_mut().push(frame.code());
     // A burst of new code should not keep every loop asleep for long.
-    EVENTS.set((EVENTS.get() + NAP_EVENTS).min(ADVANCE + 4 * WAKING_EVENTS + earned_events(now)));
+    account.events.update(|events| (events + NAP_EVENTS).min(ADVANCE + 4 * WAKING_EVENTS + account.earned(now)));
     true
 }
 
 /// Whether its events cannot be afforded, and something is likely to wake it.
 fn may_nap(heat: &Heat, remaining: Option<u64>, now: Nanoseconds) -> bool {
-    let (watch, is_slow) = (&heat.watch, heat.watch.is_slow.get());
+    let (watch, is_slow, account) = (&heat.watch, heat.watch.is_slow.get(), Account::of(heat));
     let ends_soon = !is_slow && remaining.is_some_and(|rest| watch.times(now, rest).1 <= SOON);
     // The events of a dense loop are cheap, and soon have it taken over.
     let has_company = watch.events.get() > LONG_WATCH && SENTRY.borrow().1 > watch.first_event.get();
-    let is_trusted = !is_slow && watch.pace(now) >= DENSE && (has_company || watch.endings.get() >= TELLING_ENDINGS);
+    let is_trusted = !is_slow
+        && watch.pace(now) >= DENSE
+        && SENTRY.borrow().0.strong_count() > 0
+        && (has_company || watch.endings.get() >= TELLING_ENDINGS);
     if watch.has_ended.get() || ends_soon || is_trusted {
-        return !can_afford(0, now);
+        return !account.can_afford(0, now);
     }
     // The others have an account of their own. If it has been overdrawn by many, this is probably one more.
     if !is_slow && watch.events.get() > FIRST_REVIEW {
-        EVENTS.set(EVENTS.get().saturating_sub(REVIEW_PERIOD.into()));
+        account.events.update(|events| events.saturating_sub(REVIEW_PERIOD.into()));
         SLEEPLESS.set(SLEEPLESS.get() + u64::from(REVIEW_PERIOD));
     }
-    let is_one_of_many = SLEEPLESS.get().saturating_sub(heat.runs.get()) > SLEEPLESS_ADVANCE + earned_events(now);
+    let is_one_of_many = SLEEPLESS.get().saturating_sub(heat.runs.get()) > SLEEPLESS_ADVANCE + account.earned(now);
     is_one_of_many && !is_slow && heat.runs.get() < u64::from(4 * REVIEW_PERIOD)
 }
 
@@ -201,7 +227,21 @@ fn keeps_watch(heat: &Rc<Heat>, now: Nanoseconds) -> bool {
     if is_sentry || was_sentry {
         *sentry = if is_sentry { (Rc::downgrade(heat), now) } else { (Weak::new(), 0) };
     }
+    if is_sentry {
+        heat.watch.has_ended.set(false);
+    }
     is_sentry
+}
+
+/// Wakes all loops at the end of one that they may have counted on for that.
+fn note_end(heat: &Rc<Heat>) {
+    let was_sentry = SENTRY.borrow().0.as_ptr() == Rc::as_ptr(heat);
+    if was_sentry {
+        SENTRY.borrow_mut().0 = Weak::new();
+    }
+    if was_sentry || matches!(heat.terms, Terms::Script) && heat.watch.unbroken_time(0).is_some() {
+        wake();
+    }
 }
 
 /// Notes that counting a loop was worth it.
@@ -210,15 +250,19 @@ pub fn forgive(heat: &Heat) {
 }
 
 pub fn wake_if_due(now: Nanoseconds) {
-    let sleepers = NAPPING.borrow().len() as u64;
-    if sleepers > 0 && can_afford(WAKING_EVENTS + sleepers.min(WAKING_EVENTS) * u64::from(FIRST_REVIEW), now) {
-        wake();
+    for account in &*ACCOUNTS {
+        let sleepers = account.napping.borrow().len() as u64;
+        if sleepers > 0
+            && account.can_afford(WAKING_EVENTS + sleepers.min(WAKING_EVENTS) * u64::from(FIRST_REVIEW), now)
+        {
+            account.wake();
+        }
     }
 }
 
 /// Ends every nap.
 pub fn wake() {
-    NAPPING.take().into_iter().for_each(wake_code);
+    ACCOUNTS.iter().for_each(Account::wake);
 }
 
 /// Ends those in one code object.

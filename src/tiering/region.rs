@@ -1,19 +1,19 @@
-//! A loop, or the rest of a function from one place, and when it is compiled or given up.
+//! A loop, or the rest of a function from one place, and when it is compiled.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::time::Instant;
 
-use backedge_runtime::{Frame, monitoring};
+use backedge_runtime::Frame;
 
 use super::admission::Admission;
 use super::compile::{Refusal, compile};
 use super::heat::Heat;
 use super::ledger::{Ledger, MILLISECOND, Nanoseconds, TOTALS, since};
-use super::payoff::{Appraisal, CPYTHON_TIME, History, INSTRUCTION_TIME, TAKEOVER_TIME};
+use super::payoff::{Appraisal, CPYTHON_TIME, History, INSTRUCTION_TIME};
 use super::settings::{config, instructions, may_run};
 use super::unit::Unit;
-use super::{budget, direct, naps, pending};
+use super::{budget, direct, pending};
 use crate::Tier;
 use crate::build::Start;
 use crate::bytecode::{HAS_UNMADE_ITERATORS, Op, Pc};
@@ -33,8 +33,6 @@ const SETTLING: u32 = 40;
 const WINDOW: u32 = 256;
 /// A region that has to run for longer than this first does so in CPython.
 const LONGEST_WAIT: Nanoseconds = 3 * MILLISECOND;
-/// A promising region is compiled this often whatever the budget.
-const PATIENT_COMPILATIONS: u32 = 2;
 /// A region that has been compiled this often is given up.
 const MAX_COMPILATIONS: u32 = 12;
 
@@ -44,13 +42,13 @@ pub struct Region {
     pub(super) kind: Kind,
     /// Whether it is a `for` loop that runs to its end without yielding.
     is_for: bool,
-    unit: RefCell<Option<Rc<Unit>>>,
+    pub(super) unit: RefCell<Option<Rc<Unit>>>,
     /// Visits in the interpreter since it was last compiled, and the one at which a profile last changed.
-    visits: Cell<u32>,
-    changed_at: Cell<u32>,
+    pub(super) visits: Cell<u32>,
+    pub(super) changed_at: Cell<u32>,
     changes: Cell<u64>,
     /// The visit before which it is not judged again.
-    put_off_until: Cell<u32>,
+    pub(super) put_off_until: Cell<u32>,
     /// What `plain_time` and the count of instructions were at the start of this window of visits.
     window: Cell<(Nanoseconds, u64)>,
     /// What its last graph was worth, if that was not enough.
@@ -62,10 +60,10 @@ pub struct Region {
     pub(super) abandoned_after: Cell<Nanoseconds>,
     pub(super) compilations: Cell<u32>,
     /// Whether its machine code is being made.
-    is_pending: Cell<bool>,
-    waits_in_cpython: Cell<bool>,
+    pub(super) is_pending: Cell<bool>,
+    pub(super) waits_in_cpython: Cell<bool>,
     /// The unit that it has given up, which will do again while the next is being made.
-    stopgap: RefCell<Option<Rc<Unit>>>,
+    pub(super) stopgap: RefCell<Option<Rc<Unit>>>,
     pub(super) is_given_up: Cell<bool>,
     pub(super) admission: Admission,
     ledger: OnceCell<Rc<Ledger>>,
@@ -110,17 +108,6 @@ impl Region {
 
     pub(super) fn is_loop(&self) -> bool {
         self.kind == Kind::Loop
-    }
-
-    /// Whether machine code is being made for the calls of this function.
-    pub(super) fn is_awaited(code: &Code) -> bool {
-        let region = code.has_native_entry.get().then(|| code.site(code.bytecode.body).entry_region.get()).flatten();
-        region.is_some_and(|it| it.kind == Kind::Function && it.is_pending.get())
-    }
-
-    /// Whether its machine code is so long in coming that the interpreter would be too slow meanwhile.
-    pub(super) fn is_waiting_in_cpython(&self) -> bool {
-        self.is_pending.get() && self.waits_in_cpython.get() && self.unit.borrow().is_none()
     }
 
     pub(super) fn ledger(&self, code: &Rc<Code>) -> &Rc<Ledger> {
@@ -290,92 +277,6 @@ impl Region {
             code.has_long_loop.set(true);
         }
         result
-    }
-
-    /// Notes that this unit will be its own. Regions that are built meanwhile count on that.
-    pub(super) fn await_unit(&self, unit: &Unit) {
-        let code = &unit.code;
-        self.is_pending.set(true);
-        if let Some(stopgap) = self.stopgap.take().filter(|stopgap| stopgap.is_valid() && pending::is_apart()) {
-            stopgap.is_discarded.set(false);
-            stopgap.patience.never_run_out();
-            self.put_in_place(&stopgap);
-        }
-        code.linkage.is_promised.set(code.linkage.is_promised.get() || unit.is_frameless);
-        if self.is_loop() { &code.has_native_loop } else { &code.has_native_entry }.set(true);
-        [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::favour);
-    }
-
-    /// Takes the unit that it has waited for, or the reason why there is none.
-    pub(super) fn receive(&self, code: &Rc<Code>, unit: Result<Rc<Unit>, String>) {
-        self.is_pending.set(false);
-        if !self.is_loop() {
-            code.linkage.is_promised.set(false);
-        }
-        match unit {
-            _ if !code.is_alive() => {}
-            Ok(unit) => self.install(&unit),
-            Err(reason) => self.give_up(code, reason),
-        }
-    }
-
-    fn put_in_place(&self, unit: &Rc<Unit>) {
-        self.retire();
-        self.unit.replace(Some(unit.clone()));
-        if unit.is_frameless && unit.is_valid() {
-            unit.code.linkage.open(unit.executable.entry, Rc::downgrade(unit));
-        }
-    }
-
-    fn install(&self, unit: &Rc<Unit>) {
-        let code = &unit.code;
-        self.put_in_place(unit);
-        naps::wake_code(code.object);
-        self.compilations.set(self.compilations.get() + 1);
-        self.admission.trial.set((0, 0));
-        self.put_off_until.set(0);
-        // CPython's own calls of it, from code that is not native, can now gain too.
-        if self.kind == Kind::Function && unit.earnings.expected >= 2 * TAKEOVER_TIME {
-            monitoring::report_again(code.object, code.bytecode[self.pc - 1].unit);
-        }
-    }
-
-    fn give_up(&self, code: &Rc<Code>, reason: String) {
-        self.is_given_up.set(true);
-        self.retire();
-        self.ledger(code).note_given_up(reason);
-        if self.kind != Kind::Loop {
-            code.is_unprofitable.set(true);
-            code.linkage.needs_frame.set(true);
-        }
-    }
-
-    /// Drops the native code, and goes back to profiling. Over budget, code that gained little has to earn that anew.
-    pub(super) fn discard(&self, code: &Code) {
-        budget::review();
-        let is_poor = self.unit.borrow().as_ref().is_some_and(|unit| !unit.earnings.is_promising());
-        let terms = code.calls.terms;
-        if terms.is_spent()
-            && (is_poor || self.compilations.get() as f32 * terms.thrift() > PATIENT_COMPILATIONS as f32)
-        {
-            [self.heat(code), &self.admission.heat].into_iter().for_each(Heat::cool);
-        }
-        let unit = self.unit.borrow().clone();
-        self.retire();
-        self.stopgap.replace(unit);
-        self.visits.set(0);
-        self.changed_at.set(0);
-    }
-
-    pub fn retire(&self) {
-        self.stopgap.take();
-        if let Some(unit) = self.unit.take() {
-            unit.is_discarded.set(true);
-            direct::forget(&unit);
-            if unit.is_frameless {
-                unit.code.linkage.close();
-            }
-        }
     }
 
     fn entries(&self) -> u64 {
