@@ -6,7 +6,6 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Instant;
 
 use backedge_runtime::native::{RETURNED, STACK_FLOOR};
 use backedge_runtime::{Address, Thread, types};
@@ -14,7 +13,7 @@ use backedge_runtime::{Address, Thread, types};
 use super::calls::Invocation;
 use super::state::{Frame, Slot};
 use super::value::{Boxed, Known, Number, Range, Val};
-use super::{Builder, Built, Start, build_in};
+use super::{Allowance, Builder, Built, Start, build_in};
 use crate::bytecode::Comparison;
 use crate::code::{Code, Link, Passed};
 use crate::ir::{Callee, Cell, Condition, Consumes, IntOp, Memory, Op, Place, Reason, Rep, Value, Width};
@@ -32,18 +31,18 @@ pub struct Group {
     pub(super) built: RefCell<Vec<Companion>>,
     /// Those that are being built, and are assumed to need no frame.
     building: RefCell<Vec<Rc<Code>>>,
-    deadline: Option<Instant>,
+    allowance: Option<Allowance>,
     pub(super) is_abandoned: std::cell::Cell<bool>,
 }
 
 impl Group {
-    pub(super) fn until(deadline: Option<Instant>) -> Self {
-        Self { deadline, ..Self::default() }
+    pub(super) fn within(allowance: Option<Allowance>) -> Self {
+        Self { allowance, ..Self::default() }
     }
 
-    /// Whether the deadline has passed, which abandons the group.
-    pub(super) fn is_late(&self) -> bool {
-        self.is_abandoned.set(self.deadline.is_some_and(|deadline| Instant::now() > deadline));
+    /// Whether the allowance has been exceeded, now or before, which abandons the group.
+    pub(super) fn is_beyond(&self, is_exceeded: impl FnOnce(Allowance) -> bool) -> bool {
+        self.is_abandoned.set(self.is_abandoned.get() || self.allowance.is_some_and(is_exceeded));
         self.is_abandoned.get()
     }
 

@@ -96,6 +96,15 @@ pub struct Start<'a> {
     pub frame: Option<backedge_runtime::Frame>,
 }
 
+/// How much building a region is worth so far.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    /// The builder does not start again after this.
+    pub deadline: Instant,
+    /// It stops at this many, unless it has found something not to inline, without which the graph may be small.
+    pub operations: usize,
+}
+
 /// A graph, and what has to be known or kept for its sake.
 #[derive(Default)]
 pub struct Built {
@@ -204,9 +213,9 @@ struct Builder<'a> {
 
 /// Builds the region, and the functions that it calls with no frame and that have no code for that; or
 /// says why it cannot be built. A function gets no frame itself if it needs none. Gives nothing
-/// if it would have to start again after the deadline.
-pub fn build(start: &Start, deadline: Option<Instant>) -> Option<Result<(Built, Vec<Companion>), String>> {
-    let group = Group::until(deadline);
+/// if it goes beyond its allowance.
+pub fn build(start: &Start, allowance: Option<Allowance>) -> Option<Result<(Built, Vec<Companion>), String>> {
+    let group = Group::within(allowance);
     let frameless = (!start.is_loop).then(|| group.build(start.code)).flatten();
     let built = frameless.map_or_else(|| build_in(&group, start), Ok);
     (!group.is_abandoned.get()).then(|| built.map(|built| (built, group.built.take())))
@@ -215,7 +224,7 @@ pub fn build(start: &Start, deadline: Option<Instant>) -> Option<Result<(Built, 
 fn build_in(group: &Group, start: &Start) -> Result<Built, String> {
     let mut learnt = Learnt::default();
     for _ in 0..MAX_ATTEMPTS {
-        if group.is_late() {
+        if group.is_beyond(|allowance| Instant::now() > allowance.deadline) {
             break;
         }
         let not_inlined = learnt.not_inlined.len();
@@ -284,8 +293,13 @@ impl<'a> Builder<'a> {
         } else {
             self.goto(self.start.pc)
         }
+        let not_inlined = self.learnt.not_inlined.len();
         while self.out.graph.insts.len() <= MAX_OPERATIONS && !(self.learnt.needs_frame && self.is_frameless()) {
-            if !self.ended {
+            let is_final = self.learnt.not_inlined.len() == not_inlined;
+            if self.group.is_beyond(|allowance| is_final && self.out.graph.insts.len() > allowance.operations) {
+                self.must_restart = true;
+                break;
+            } else if !self.ended {
                 self.advance();
             } else if let Some(path) = self.paths.pop() {
                 self.switch_to(path);

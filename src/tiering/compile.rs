@@ -11,7 +11,7 @@ use super::payoff::{Appraisal, CPYTHON_TIME, History, RESPITE};
 use super::settings::is_judging;
 use super::unfinished::{COMPILER_FAILED, Unfinished};
 use super::{Region, budget, pending};
-use crate::build::{self, Built, Start};
+use crate::build::{self, Allowance, Built, MAX_OPERATIONS, Start};
 use crate::code::Site;
 use crate::codegen::Executable;
 
@@ -68,11 +68,13 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Appraisal, R
     }
     let started = Instant::now();
     check_memory(LEAST_MEMORY)?;
-    let deadline =
-        estimate.filter(|_| history.compilations == 0).map(|it| started + time_to_build(it, region, history));
-    let Some(built) = build::build(start, deadline) else {
+    let allowance = estimate.filter(|_| history.compilations == 0).map(|it| allowance(it, region, history));
+    let Some(built) = build::build(start, allowance) else {
+        let (estimate, allowance) = estimate.zip(allowance).expect("only an allowance stops the builder");
+        let is_late = Instant::now() > allowance.deadline;
         region.abandoned_after.set(since(started));
-        return Err(Refusal::NotYet(estimate.expect("there is a deadline").after_building(since(started))));
+        let operations = if is_late { estimate.operations } else { allowance.operations };
+        return Err(Refusal::NotYet(Appraisal { operations, ..estimate }.after_building(since(started))));
     };
     let (built, callees) = built?;
     region.ledger(start.code).note_generic(&built.generic);
@@ -96,12 +98,18 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Appraisal, R
     Ok(appraisal)
 }
 
-/// The builder may start again many times. After this long it does not, and the region has to wait.
-fn time_to_build(estimate: Appraisal, region: &Region, history: History) -> Duration {
+/// The first size at which a region would be far from paying, and the time that may go on finding out its size.
+fn allowance(estimate: Appraisal, region: &Region, history: History) -> Allowance {
     let usual = (BUILDING_TIME[0] as f32 / Terms::Library.thrift().powi(2)) as Nanoseconds;
     let has_run = (estimate.interpreted * history.runs as f32) as Nanoseconds * CPYTHON_TIME;
     let earned = has_run.max(history.terms.spare()) / 2;
-    Duration::from_nanos(usual.max(BUILDING_TIME[1]).max(earned).max(2 * region.abandoned_after.get()))
+    let time = usual.max(BUILDING_TIME[1]).max(earned).max(2 * region.abandoned_after.get());
+    let near_enough = NEAR_ENOUGH[usize::from(pending::is_apart())];
+    let sizes = std::iter::successors(Some(estimate.operations.max(LARGE)), |size| Some(size + size / 4));
+    let operations = sizes
+        .take_while(|&size| size < MAX_OPERATIONS)
+        .find(|&operations| Appraisal { operations, ..estimate }.is_far_from_paying(history, near_enough));
+    Allowance { deadline: Instant::now() + Duration::from_nanos(time), operations: operations.unwrap_or(usize::MAX) }
 }
 
 fn check_memory(bytes: usize) -> Result<(), String> {

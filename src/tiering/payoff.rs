@@ -112,7 +112,7 @@ impl Appraisal {
 
     /// What is known of a graph whose building was abandoned after this long. Compiling takes several times that.
     pub fn after_building(self, building: Nanoseconds) -> Self {
-        let operations = self.operations.max((4 * building / OPERATION_TIME) as usize);
+        let operations = self.operations.max((2 * building / OPERATION_TIME) as usize);
         Self { operations, holds_until: running_time() + RESPITE * building, ..self }
     }
 

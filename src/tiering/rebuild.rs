@@ -66,13 +66,13 @@ impl Taken<'_> {
     }
 
     /// Makes the state's objects. No Python code runs meanwhile.
-    fn make_objects(self) -> Objects {
+    #[inline(always)]
+    fn make_objects(self, objects: &mut Objects) {
         let bits = |value: u32| self.read(&self.exit.handover.values[value as usize]);
         let pointer = |value: u32| Object::at(bits(value) as usize);
         let bound = |object: Option<Object>| object.filter(|&object| object != native::unbound()).map(Object::own);
-        let mut objects = Objects::new();
         for item in &self.exit.state.items {
-            objects.push(match *item {
+            let object = match *item {
                 Item::Null => None,
                 Item::Object(value) => bound(pointer(value)),
                 // Only the low byte of a flag is saved.
@@ -85,15 +85,20 @@ impl Taken<'_> {
                     Some(numbers::box_int(bits(raw), (kind == NumberKind::Unsigned).into()))
                 }
                 Item::Virtual(ref kind, ref fields) => {
-                    Some(kind.make(&mut fields.iter().map(|&field| own(&objects, field)).collect::<SmallVec<_, 8>>()))
+                    Some(kind.make(&mut fields.iter().map(|&field| own(objects, field)).collect::<SmallVec<_, 8>>()))
                 }
-            });
+            };
+            objects.push(object);
         }
-        objects
+    }
+
+    fn write_globals(self, objects: &Objects) {
+        self.exit.state.globals.iter().for_each(|&(address, item)| drop(address.replace(0, own(objects, item))));
     }
 }
 
 /// Fills the frame of an image. The first image of all is the root's.
+#[inline(always)]
 fn make_frame(image: &FrameImage, objects: &Objects, root: Activation, is_first: bool) -> Frame {
     let object = |item| own(objects, item).expect("a frame has an owner");
     let home = if is_first { Home::Root } else { image.home };
@@ -120,6 +125,18 @@ fn make_frame(image: &FrameImage, objects: &Objects, root: Activation, is_first:
     frame
 }
 
+/// The commonest exit by far: a loop has ended, and there is no frame but the root's.
+pub fn resume_after_loop(exit: &Exit, image: &FrameImage, root: Activation) -> Flow {
+    let (taken, mut objects, mut owned) = (Taken { exit, saved: &EXIT_VALUES[..] }, Objects::new(), Objects::new());
+    taken.make_objects(&mut objects);
+    taken.owned().for_each(|object| owned.push(Some(object)));
+    make_frame(image, &objects, root, true);
+    taken.write_globals(&objects);
+    objects.clear();
+    owned.clear();
+    Flow::At(image.pc)
+}
+
 /// What the root frame does next, after the exit of its own unit, if that had the frame, and those that were stashed.
 pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow {
     let (thread, stashed) = (root.thread, STASHED.take());
@@ -134,13 +151,14 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
     let exception =
         thread.has_raised().then(|| api::PyErr_GetRaisedException()).flatten().filter(|_| exit.state.raising);
     let mut legacies = shown::withdraw(thread, exit.state.shown);
-    let objects: SmallVec<Objects, 1> = chain.iter().map(|taken| taken.make_objects()).collect();
+    let mut objects: SmallVec<Objects, 1> = chain.iter().map(|_| Objects::new()).collect();
+    chain.iter().zip(&mut objects).for_each(|(taken, objects)| taken.make_objects(objects));
     let owned: SmallVec<Owned, 8> = chain.iter().rev().flat_map(|taken| taken.owned()).collect();
 
     let mut frames = SmallVec::<(Frame, &FrameImage, Link), 4>::new();
     // How the next function gives its result, and that result if it had already returned.
     let (mut link, mut returned) = (Link::Call, None);
-    for (index, (Taken { exit, .. }, objects)) in chain.iter().zip(&objects).enumerate() {
+    for (index, (taken @ Taken { exit, .. }, objects)) in chain.iter().zip(&objects).enumerate() {
         // In a function that had no frame, the first image only stands for its caller.
         let skipped = usize::from(index > 0 || own_exit.is_none());
         for (depth, image) in exit.state.frames.iter().enumerate().skip(skipped) {
@@ -154,7 +172,7 @@ pub fn resume_after(own_exit: Option<(&Unit, &Exit)>, root: Activation) -> Flow 
             frames.push((frame, image, if depth == skipped { link } else { image.link }));
         }
         returned = (exit.state.frames.len() == skipped).then(|| own(objects, exit.state.frames[0].stack[0])).flatten();
-        exit.state.globals.iter().for_each(|&(address, item)| drop(address.replace(0, own(objects, item))));
+        taken.write_globals(objects);
         if let Reason::Calling(next) = exit.reason {
             link = next;
         }

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::Region;
 use super::earnings::Earnings;
 use super::ledger::{Ledger, TOTALS};
-use super::rebuild::resume_after;
+use super::rebuild::{resume_after, resume_after_loop};
 use super::settings::{config, instructions};
 use crate::bytecode::{Op, Pc};
 use crate::code::{Code, Passed, Site, Validity};
@@ -190,9 +190,17 @@ impl Unit {
 
     /// What the frame does next. A function with no frame has stashed its exit, and returned null.
     pub fn flow_after(&self, activation: Activation, ending: Ending) -> Flow {
-        match ending.value() {
-            Some(value) => Flow::done(value, ending.yielded()),
-            None => resume_after((ending.0 != 0).then(|| (self, &self.exits[ending.0 >> 1])), activation),
+        if let Some(value) = ending.value() {
+            return Flow::done(value, ending.yielded());
+        }
+        match (ending.0 != 0).then(|| &self.exits[ending.0 >> 1]) {
+            Some(exit)
+                if exit.reason == Reason::Finished
+                    && let [image] = &exit.state.frames[..] =>
+            {
+                resume_after_loop(exit, image, activation)
+            }
+            exit => resume_after(exit.map(|exit| (self, exit)), activation),
         }
     }
 
