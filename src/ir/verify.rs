@@ -74,7 +74,7 @@ fn operands_fit(graph: &Graph, value: Value) -> bool {
         (Op::Select(rep), &[Flag, yes, no]) => yes == rep && no == rep,
         (Op::Int(_) | Op::Compare(_), [Word | Object, Word | Object])
         | (Op::Checked(_), [Word, Word])
-        | (Op::FloatOp(_), [Float] | [Float, Float])
+        | (Op::FloatOp(_), [Float] | [Float, Float] | [Float, Float, Float])
         | (Op::FloatCompare(_), [Float, Float])
         | (Op::IntToFloat | Op::Adopt | Op::AsImmortal | Op::Poll, [Word])
         | (Op::Recheck, [Word, ..])
