@@ -25,7 +25,7 @@ def relate(sets):
 
 holed = set(range(20))
 holed -= set(range(3, 18))
-simple = [set(), {1}, {1, 2}, {-1, -2}, {1.0, True, 2}, {"a", None}, holed, set(range(50))]
+simple = [set(), {1}, {1, 2}, {-1, -2}, {1.0, False, 2}, {"a", None}, holed, set(range(50))]
 for _ in range(20):
     relate(simple)
 relate([*simple, {Key(1)}, {Key(6), 2}, {0, 1, Key(2), Key(7)}])
