@@ -101,3 +101,27 @@ def test_a_dense_loop_is_found_in_a_large_program(run, tmp_path):
             library.work(2000)
     """
     assert entries(run(SPEND_THE_BUDGET + source), "work") > 0
+
+
+def test_a_loop_whose_callee_keeps_being_replaced_goes_back_to_cpython(run):
+    report = run("""
+class Rule:
+    limit = 0
+def apply(rule):
+    total = 0
+    for i in range(3000):
+        total += rule.score(i) + rule.limit
+    return total
+for turn in range(1500):
+    Rule.limit = turn
+    if turn % 3 == 0:
+        Rule.score = eval(f"lambda self, i: i + {turn}")
+    apply(Rule())
+""")
+    (loop,) = (
+        loop
+        for loop in report["loops"]
+        if loop["function"] == "apply" and loop["kind"] != "function"
+    )
+    assert loop["entries"] > 0
+    assert loop["tier"] == "off"
