@@ -9,7 +9,20 @@ use crate::ir::{Condition, FloatOp, IntOp, Op};
 
 impl Lowering<'_, '_> {
     pub(super) fn arithmetic(&mut self, op: Op, args: &[clif::Value]) -> clif::Value {
-        let (a, b) = (args[0], args[args.len() - 1]);
+        let (mut a, mut b) = (args[0], args[args.len() - 1]);
+        let mut operands = self.graph.insts[self.current].args.iter().map(|&arg| self.graph.op(arg));
+        let (first, mut last) = (operands.next(), operands.next_back());
+        // Cranelift takes only the second operand from memory or from the instruction. Of two NaNs, the first would win.
+        if matches!((op, first), (Op::Int(IntOp::Multiply), Some(Op::Word(_))))
+            || matches!((op, first), (Op::FloatOp(FloatOp::Add | FloatOp::Multiply), Some(Op::Float(bits))) if !f64::from_bits(bits).is_nan())
+        {
+            (a, b, last) = (b, a, first);
+        }
+        if let (Op::Int(IntOp::Multiply), Some(Op::Word(factor))) = (op, last)
+            && let Some(product) = self.multiply_by_shifting(a, factor)
+        {
+            return product;
+        }
         let ins = self.b.ins();
         match op {
             Op::Int(op) => self.int(op, a, b),
@@ -62,6 +75,10 @@ impl Lowering<'_, '_> {
             }
             Op::IntToFloat => ins.fcvt_from_sint(F64, a),
             Op::FloatToInt => ins.fcvt_to_sint_sat(I64, a),
+            Op::Magnitude => {
+                let bits = ins.bitcast(I64, clif::MemFlagsData::new(), a);
+                self.b.ins().iadd(bits, bits)
+            }
             Op::FlagToInt => ins.uextend(I64, a),
             Op::Not => ins.bxor_imm_u(a, 1),
             Op::And => ins.band(a, b),
@@ -69,6 +86,14 @@ impl Lowering<'_, '_> {
             Op::Select(_) => ins.select(a, args[1], b),
             _ => unreachable!("{op:?} is not arithmetic"),
         }
+    }
+
+    /// A product with a power of two, or with one more than a small one, which takes a third of the time.
+    fn multiply_by_shifting(&mut self, value: clif::Value, factor: i64) -> Option<clif::Value> {
+        let power =
+            if matches!(factor, 3 | 5 | 9) { factor - 1 } else { (factor.count_ones() == 1).then_some(factor)? };
+        let shifted = self.b.ins().ishl_imm_u(value, i64::from(power.trailing_zeros()));
+        Some(if power == factor { shifted } else { self.b.ins().iadd(value, shifted) })
     }
 
     fn int(&mut self, op: IntOp, a: clif::Value, b: clif::Value) -> clif::Value {

@@ -38,8 +38,12 @@ impl Lowering<'_, '_> {
         {
             return last.block;
         }
-        let mut saved: Vec<Value> =
-            graph.exit_values(self.current).filter(|&value| !graph.op(value).is_constant()).collect();
+        let held = |value: Value| match graph.op(value) {
+            Op::Offset(offset) => (graph.insts[value].args[0], offset),
+            _ => (value, 0),
+        };
+        let varying = graph.exit_values(self.current).filter(|&value| !graph.op(value).is_constant());
+        let mut saved: Vec<Value> = varying.map(|value| held(value).0).collect();
         saved.sort_unstable();
         saved.dedup();
         assert!(saved.len() <= EXIT_CAPACITY, "an exit has more live values than the limit");
@@ -48,7 +52,10 @@ impl Lowering<'_, '_> {
             Op::Float(bits) => Source::Fixed(bits),
             Op::Flag(flag) => Source::Fixed(flag.into()),
             Op::Immortal(address) | Op::Constant(address) | Op::Lasting(address) => Source::Fixed(address as u64),
-            _ => Source::Saved(saved.partition_point(|known| known < value) as u32),
+            _ => {
+                let (held, offset) = held(*value);
+                Source::Saved(saved.partition_point(|&known| known < held) as u32, offset)
+            }
         };
         let exit = &graph.exits[id];
         let handover = Handover {
@@ -66,6 +73,17 @@ impl Lowering<'_, '_> {
     pub(super) fn exit_if(&mut self, condition: clif::Value, when: bool) {
         let block = self.exit_block();
         self.divert(condition, when, block, &[]);
+    }
+
+    /// Takes it unless one of the flags is true. All but the first are tested out of the way.
+    pub(super) fn exit_unless_any(&mut self, flags: &[clif::Value]) {
+        let (others, done) = (self.cold_block(), self.new_block());
+        self.branch(flags[0], false, (others, &[]), done);
+        self.b.switch_to_block(others);
+        flags[1..].iter().for_each(|&flag| self.divert(flag, true, done, &[]));
+        let exit = self.exit_block();
+        self.jump(exit, &[]);
+        self.b.switch_to_block(done);
     }
 
     pub(super) fn fill_exits(&mut self) {

@@ -16,7 +16,7 @@ use cranelift_frontend::FunctionBuilder;
 use super::exits::Exits;
 use super::stubs::{self, Stubs};
 use super::{Handover, Options, machine};
-use crate::ir::{Block, Callee, ExitId, Graph, Layout, Op, Rep, Value, Width};
+use crate::ir::{Block, Callee, Cell, ExitId, Graph, Layout, Op, Rep, Value, Width};
 
 /// Memory that is known to be there. Nothing is assumed of its alignment, for the sake of arrays.
 pub(super) const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -51,6 +51,8 @@ pub(super) struct Lowering<'a, 'b> {
     pub next: Option<Value>,
     /// Whether the next `Release` gets the bits of a frame's slot, and not a pointer.
     pub is_release_tagged: bool,
+    /// The base, offset and value of a word that has only been tested since it was loaded, as a field is for null.
+    last_load: Option<(clif::Value, i32, clif::Value)>,
     /// The array through which helpers take operands.
     array: clif::StackSlot,
     pub exits: Exits,
@@ -87,6 +89,7 @@ pub(super) fn lower(graph: &Graph, options: &Options, b: &mut FunctionBuilder) -
         is_among_calls: false,
         next: None,
         is_release_tagged: false,
+        last_load: None,
         exits: Exits::default(),
     };
     for &block in &order {
@@ -102,8 +105,14 @@ pub(super) fn lower(graph: &Graph, options: &Options, b: &mut FunctionBuilder) -
         lowering.is_among_calls =
             allocates(block) || predecessors[block].iter().copied().chain(graph.successors(block)).any(allocates);
         lowering.b.switch_to_block(lowering.block(block));
-        let mut insts =
-            graph.blocks[block].insts.iter().copied().filter(|&value| !graph.op(value).is_constant()).peekable();
+        if block == Graph::ENTRY {
+            for &param in &graph.blocks[block].params {
+                let value = lowering.value(param);
+                lowering.values[param] = Some(lowering.copy(value));
+            }
+        }
+        let is_made_at_use = |value: Value| graph.op(value).is_constant() || matches!(graph.op(value), Op::Offset(_));
+        let mut insts = graph.blocks[block].insts.iter().copied().filter(|&value| !is_made_at_use(value)).peekable();
         while let Some(value) = insts.next() {
             (lowering.current, lowering.next) = (value, insts.peek().copied());
             lowering.values[value] = lowering.instruction(value);
@@ -132,6 +141,12 @@ impl Lowering<'_, '_> {
         self.b.ins().iconst(I64, word)
     }
 
+    /// The same word as a new value, for one that a call needs in a certain register. The allocator would
+    /// otherwise want it there all its life, and split it at every use when that cannot be.
+    fn copy(&mut self, value: clif::Value) -> clif::Value {
+        self.b.ins().iadd_imm_s(value, 0)
+    }
+
     pub fn address(&mut self, address: Address) -> clif::Value {
         self.word(address.0 as i64)
     }
@@ -143,6 +158,10 @@ impl Lowering<'_, '_> {
             Op::Float(bits) => self.b.ins().f64const(f64::from_bits(bits)),
             Op::Flag(flag) => self.b.ins().iconst(I8, i64::from(flag)),
             Op::Immortal(address) | Op::Constant(address) | Op::Lasting(address) => self.address(Address(address)),
+            Op::Offset(offset) => {
+                let base = self.value(self.graph.insts[value].args[0]);
+                self.b.ins().iadd_imm_s(base, i64::from(offset))
+            }
             _ => self.values[value].expect("a value is defined before it is used"),
         }
     }
@@ -197,10 +216,11 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Calls a helper of up to two words through one of the stubs, without disturbing any register.
+    /// Calls a helper through one of the stubs, without disturbing any register. Its `second` word is a constant.
     pub fn call_stub(&mut self, stub: Address, helper: *const (), first: clif::Value, second: Option<clif::Value>) {
         let (stub, helper) = (self.address(stub), self.word(helper as i64));
-        self.b.ins().call_indirect(self.stub_signature, stub, &[first, second.unwrap_or(first), helper]);
+        let args = [self.copy(first), second.unwrap_or(helper), helper];
+        self.b.ins().call_indirect(self.stub_signature, stub, &args);
     }
 
     /// What the last `call_stub` returned.
@@ -267,9 +287,10 @@ impl Lowering<'_, '_> {
 
     fn instruction(&mut self, value: Value) -> Option<clif::Value> {
         let (graph, op) = (self.graph, self.graph.op(value));
-        if matches!(op, Op::Guard(_) | Op::Checked(_) | Op::Poll | Op::Recheck) {
+        if matches!(op, Op::Guard(_) | Op::GuardAny | Op::Checked(_) | Op::Poll | Op::Recheck) {
             self.maybe_fail();
         }
+        let last_load = self.last_load.take_if(|_| !matches!(op, Op::Compare(_) | Op::Guard(_)));
         let args: smallvec::SmallVec<clif::Value, 4> =
             graph.insts[value].args.iter().map(|&arg| self.value(arg)).collect();
         match op {
@@ -280,13 +301,13 @@ impl Lowering<'_, '_> {
             | Op::FloatCompare(_)
             | Op::IntToFloat
             | Op::FloatToInt
+            | Op::Magnitude
             | Op::FlagToInt
             | Op::Not
             | Op::And
             | Op::Or
             | Op::Select(_) => return Some(self.arithmetic(op, &args)),
-            Op::LoadObject(..)
-            | Op::Put(..)
+            Op::Put(..)
             | Op::Exchange(..)
             | Op::StoreNumber(..)
             | Op::Reserve
@@ -298,10 +319,20 @@ impl Lowering<'_, '_> {
             | Op::Release => return self.object_op(op, &args),
             Op::Adopt | Op::AsImmortal | Op::Alias => return Some(args[0]),
             Op::StackPointer => return Some(self.b.ins().get_stack_pointer(I64)),
-            Op::Load(place, width) => return Some(self.load_scalar(width, args[0], place.offset)),
+            Op::Load(place, width) => {
+                let loaded = self.load_scalar(width, args[0], place.offset);
+                self.last_load = (width == Width::WORD).then_some((args[0], place.offset, loaded));
+                return Some(loaded);
+            }
+            Op::LoadObject(place, Cell::PLAIN) => {
+                let known = last_load.filter(|&(base, offset, _)| (base, offset) == (args[0], place.offset));
+                return Some(known.map_or_else(|| self.load(args[0], place.offset), |(.., loaded)| loaded));
+            }
+            Op::LoadObject(..) => return self.object_op(op, &args),
             Op::Store(place, width) => self.store_scalar(width, args[0], place.offset, args[1]),
             Op::Call(callee) => return self.call_helper(callee, &args),
             Op::Guard(expected) => self.exit_if(args[0], !expected),
+            Op::GuardAny => self.exit_unless_any(&args),
             Op::Poll => {
                 // The requests are in the low byte. With its optimizer off, Cranelift keeps every load.
                 let requests = self.b.ins().load(I8, MEMORY, args[0], THREAD_EVAL_BREAKER);
@@ -329,6 +360,7 @@ impl Lowering<'_, '_> {
                 self.b.ins().return_(&[result]);
             }
             Op::Param(_)
+            | Op::Offset(_)
             | Op::Header
             | Op::Drop
             | Op::Word(_)

@@ -25,8 +25,8 @@ pub const DELEGATED: u8 = 4;
 #[derive(Clone, Copy)]
 pub enum Source {
     Fixed(u64),
-    /// At this index of `EXIT_VALUES`.
-    Saved(u32),
+    /// At this index of `EXIT_VALUES`, with this added.
+    Saved(u32, i32),
 }
 
 /// Where an exit finds the values of its frame state, and the references that it must release.

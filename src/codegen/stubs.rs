@@ -1,7 +1,6 @@
 //! Small routines that all regions share, and that change no register.
 //!
-//! Cranelift's allocator does not know which blocks are cold, so an ordinary call on a rare path
-//! would make the hot path spill. Each routine takes two words and a helper, and leaves its result
+//! An ordinary call on a rare path would need code around it to save the registers that are in use. Each routine takes two words and a helper, and leaves its result
 //! in `SECOND_RESULT`.
 
 use std::cell::OnceCell;

@@ -104,6 +104,21 @@ impl Graph {
         self.op(value).rep()
     }
 
+    /// A word as some other word, unless it is a constant, and what is added to that.
+    pub fn as_sum(&self, value: Value) -> (Option<Value>, i64) {
+        let (base, added) = match (self.op(value), &self.insts[value].args[..]) {
+            (Op::Word(word), _) => return (None, word),
+            (Op::Offset(offset), &[base]) => (base, offset.into()),
+            (Op::Int(op) | Op::Checked(op), &[base, right]) => match (op, self.op(right)) {
+                (IntOp::Add, Op::Word(word)) => (base, word),
+                (IntOp::Subtract, Op::Word(word)) => (base, word.wrapping_neg()),
+                _ => return (Some(value), 0),
+            },
+            _ => return (Some(value), 0),
+        };
+        if let Op::Word(word) = self.op(base) { (None, word.wrapping_add(added)) } else { (Some(base), added) }
+    }
+
     pub fn terminator(&self, block: Block) -> Value {
         *self.blocks[block].insts.last().expect("a finished block has a terminator")
     }

@@ -208,6 +208,8 @@ pub enum Op {
     StackPointer,
     /// Wraps. An object counts as its address.
     Int(IntOp),
+    /// A word plus this. It is worked out at each use, so that it needs no register of its own.
+    Offset(i32),
     /// Exits if the signed result does not fit.
     Checked(IntOp),
     Compare(Condition),
@@ -216,6 +218,8 @@ pub enum Op {
     IntToFloat,
     /// Truncates a float that is known to fit.
     FloatToInt,
+    /// The bits of a float but its sign, times two. As unsigned words they are in order, with NaNs last.
+    Magnitude,
     FlagToInt,
     Not,
     And,
@@ -252,6 +256,8 @@ pub enum Op {
     Call(Callee),
     /// Exits unless the flag is this.
     Guard(bool),
+    /// Exits unless one of the flags is true, as the first nearly always is.
+    GuardAny,
     /// Marks the start of a loop's header. Its exit is never taken, and only lends its state.
     Header,
     /// The thread. Exits if it has been asked to stop.
@@ -278,13 +284,13 @@ impl Op {
             Param(rep) | Select(rep) | Call(Callee { result: rep, .. }) => rep,
             Float(_) | FloatOp(_) | IntToFloat | Load(_, Width::Float(_)) => Rep::Float,
             Unbox(unboxing) | UnboxUnsure(unboxing) if unboxing.kind == NumberKind::Float => Rep::Float,
-            Word(_) | StackPointer | Int(_) | Checked(_) | FloatToInt | FlagToInt | Load(..) | Unbox(_)
-            | UnboxUnsure(_) => Rep::Word,
+            Word(_) | StackPointer | Int(_) | Offset(_) | Checked(_) | FloatToInt | Magnitude | FlagToInt
+            | Load(..) | Unbox(_) | UnboxUnsure(_) => Rep::Word,
             Flag(_) | Compare(_) | FloatCompare(_) | Not | And | Or => Rep::Flag,
             Immortal(_) | Constant(_) | Lasting(_) | Alias | Adopt | AsImmortal | LoadObject(..) | Exchange(..)
             | StoreNumber(..) | Box(_) => Rep::Object,
-            Store(..) | Put(..) | Reserve | Append | Guard(_) | Header | Poll | Recheck | Drop | Retain | Release
-            | Jump(_) | Branch(..) | Leave | Return(_) => Rep::Nothing,
+            Store(..) | Put(..) | Reserve | Append | Guard(_) | GuardAny | Header | Poll | Recheck | Drop | Retain
+            | Release | Jump(_) | Branch(..) | Leave | Return(_) => Rep::Nothing,
         }
     }
 
@@ -292,9 +298,11 @@ impl Op {
     pub fn reads(self) -> Option<Memory> {
         use Op::*;
         match self {
-            StackPointer | Word(_) | Float(_) | Flag(_) | Immortal(_) | Lasting(_) | Int(_) | Checked(_)
-            | Compare(_) | FloatOp(_) | FloatCompare(_) | IntToFloat | FloatToInt | FlagToInt | Not | And | Or
-            | Select(_) | AsImmortal | Unbox(_) | UnboxUnsure(_) | Guard(_) => Some(Memory::NONE),
+            StackPointer | Word(_) | Float(_) | Flag(_) | Immortal(_) | Lasting(_) | Int(_) | Offset(_)
+            | Checked(_) | Compare(_) | FloatOp(_) | FloatCompare(_) | IntToFloat | FloatToInt | Magnitude
+            | FlagToInt | Not | And | Or | Select(_) | AsImmortal | Unbox(_) | UnboxUnsure(_) | Guard(_) | GuardAny => {
+                Some(Memory::NONE)
+            }
             Constant(_) => Some(Memory::SLOW),
             Load(place, _) | LoadObject(place, _) => Some(place.memory),
             Call(callee) => callee.reads,
@@ -332,7 +340,7 @@ impl Op {
     pub fn is_removable(self) -> bool {
         matches!(self, Op::Param(_) | Op::Alias | Op::Box(_))
             || self.reads().is_some()
-                && !matches!(self, Op::Guard(_) | Op::Checked(_) | Op::Unbox(_) | Op::UnboxUnsure(_))
+                && !matches!(self, Op::Guard(_) | Op::GuardAny | Op::Checked(_) | Op::Unbox(_) | Op::UnboxUnsure(_))
     }
 
     pub fn ownership(self) -> Ownership {

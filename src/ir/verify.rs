@@ -54,6 +54,7 @@ fn needs_exit(op: Op) -> Option<bool> {
             Op::Checked(_)
                 | Op::UnboxUnsure(_)
                 | Op::Guard(_)
+                | Op::GuardAny
                 | Op::Reserve
                 | Op::Header
                 | Op::Poll
@@ -76,9 +77,10 @@ fn operands_fit(graph: &Graph, value: Value) -> bool {
         | (Op::Checked(_), [Word, Word])
         | (Op::FloatOp(_), [Float] | [Float, Float] | [Float, Float, Float])
         | (Op::FloatCompare(_), [Float, Float])
-        | (Op::IntToFloat | Op::Adopt | Op::AsImmortal | Op::Poll, [Word])
+        | (Op::Offset(_) | Op::IntToFloat | Op::Adopt | Op::AsImmortal | Op::Poll, [Word])
         | (Op::Recheck, [Word, ..])
-        | (Op::FloatToInt, [Float])
+        | (Op::FloatToInt | Op::Magnitude, [Float])
+        | (Op::GuardAny, [Flag, ..])
         | (Op::FlagToInt | Op::Not | Op::Guard(_) | Op::Branch(..), [Flag])
         | (Op::And | Op::Or, [Flag, Flag])
         | (Op::Load(..), [Word | Object])

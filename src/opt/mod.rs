@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod counters;
 mod dead_code;
 mod numbering;
 mod params;
@@ -13,7 +14,7 @@ use crate::ir::{Graph, verify};
 
 type Pass = fn(&mut Graph);
 
-const PASSES: [(&str, Pass); 10] = [
+const PASSES: [(&str, Pass); 11] = [
     ("params", params::simplify),
     ("numbering", numbering::run),
     ("params", params::simplify),
@@ -21,6 +22,7 @@ const PASSES: [(&str, Pass); 10] = [
     ("selects", selects::run),
     ("params", params::simplify),
     ("strips", strips::run),
+    ("counters", counters::run),
     ("dead code", dead_code::remove),
     ("references", references::insert),
     ("dead code", dead_code::remove),

@@ -39,15 +39,8 @@ struct Counted {
 
 /// What is added to `base` to give `value`, if that is a small constant.
 fn offset_from(graph: &Graph, base: Value, value: Value) -> Option<i64> {
-    match (graph.op(value), &graph.insts[value].args[..]) {
-        _ if value == base => Some(0),
-        (Op::Int(op) | Op::Checked(op), &[left, right]) if left == base => match (op, graph.op(right)) {
-            (IntOp::Add, Op::Word(constant @ -1024..=1024)) => Some(constant),
-            (IntOp::Subtract, Op::Word(constant @ -1024..=1024)) => Some(-constant),
-            _ => None,
-        },
-        _ => None,
-    }
+    let (other, offset) = graph.as_sum(value);
+    (other == Some(base) && (-1024..=1024).contains(&offset)).then_some(offset)
 }
 
 fn examine(

@@ -51,7 +51,7 @@ impl Taken<'_> {
     fn read(self, source: &Source) -> u64 {
         match *source {
             Source::Fixed(bits) => bits,
-            Source::Saved(index) => self.saved[index as usize].get(),
+            Source::Saved(index, offset) => self.saved[index as usize].get().wrapping_add_signed(offset.into()),
         }
     }
 
