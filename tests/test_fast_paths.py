@@ -375,6 +375,7 @@ OBJECTS = """
     (Colour.RED if i & 1 else Colour.GREEN) == Colour.RED
     math.pi * i
     Vector.scale + v.scale
+    if i % 4 == 0: v = Vector(i);; if i % 8 == 0: v.scale = i;; v.scale
     Vector(i, y=2).size
     Slotted(i).x
     Record(i)
@@ -415,6 +416,9 @@ OBJECTS = """
 """
 
 CONTAINERS = """
+    names['cd'] += i;; names['cd'] + names['gh']
+    for k in names: names[k] += names.get(k, 0) & 1 | i;; names['ab']
+    {chr(i & 255), 'a'} <= letters, letters >= {chr(i & 255)}
     xs[i % 5] += 1;; xs[-1], len(xs)
     xs[0], xs[1] = xs[1], xs[0];; xs[0]
     xs.append(i);; xs.pop()
@@ -473,6 +477,7 @@ CONTAINERS = """
 
 STRINGS = """
     ''.join(words[: i & 3]), ', '.join((text, 'x') * (i & 15)), '-'.join([wide, text])
+    ''.join(('é', text, 'ÿ')[: i & 3]), ' '.join(['é', 'x'] * (i & 31))
     text[i % 15], wide[i % 5], data[i % 5]
     text[i & 7 :], text[::-1]
     data[1 : i & 7]
@@ -524,6 +529,10 @@ NUMBERS = """
     1 if 10**30 * (i & 1) else 2
     z = complex(i, 1);; z * z + 1j, abs(z), z.real
     z = complex(i, -0.0) * 0.5 - 1;; z, -z, z * z
+    z = complex(i % 7 - 3, i % 5 + 0.5);; z / (i + 1j), 2 / z, z / (i + 1), z.conjugate()
+    z = complex(i % 3 - 1, (0.0, -0.0, 1.5)[i // 3 % 3]);; z**2, z**3, z**6
+    i * 31 % 1_000_003, i * i // 7, divmod(i * 99_991, 10), ((i & 15) + 9) % 13, (i & 7) // 5
+    h = (h * 3 + i) % 1_000_000_007;; h, h * 5, 9 * h, h * 8
     h = ((h ^ i) * 0x100000001B3) & 0xFFFFFFFFFFFFFFFF;; h
     h = (h * 6364136223846793005 + 1442695040888963407) % 2**64;; h >> 33
     h = h * 0x123456789ABCDEF % (2**61 - 1);; h
@@ -626,6 +635,22 @@ def test_squares_of_floats_match_bit_for_bit(lab):
         print(hashlib.sha256(struct.pack(f"{len(values)}d", *squares(values))).hexdigest())
         """,
         native=["squares"],
+    )
+
+
+@pytest.mark.parametrize("divisor", [3, 10, 65_521, 1_000_000_007, 2**61 - 1])
+def test_division_by_a_constant_is_exact_on_both_sides_of_each_limit(lab, divisor):
+    lab.script(
+        f"""
+        def divide(values):
+            return [(n // {divisor}, n % {divisor}, n * 9) for n in values]
+
+        limits = [0, {divisor}, 2**32, 2**64 // {divisor}, 2**62 // 9, 2**63 // 9, 2**63 - 4]
+        for limit in limits:
+            divide([n % 7 for n in range(500)])
+            print(divide(range(limit - 3, limit + 4)))
+        """,
+        native=["divide"],
     )
 
 

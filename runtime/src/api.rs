@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
+use crate::complex::Parts;
 use crate::{Address, Args, Frame, Object, Owned, Raises, Thread, Type};
 
 pub type Binary = extern "C" fn(Object, Object) -> Raises;
@@ -165,6 +166,8 @@ unsafe extern "C" {
     pub safe fn _PyObject_GC_NewVar(class: Type, size: usize) -> Raises;
     pub safe fn PyObject_Realloc(object: Object, size: usize) -> Option<Object>;
     pub safe fn PyMem_Realloc(block: Address, size: usize) -> Address;
+    pub safe fn _Py_c_quot(dividend: Parts, divisor: Parts) -> Parts;
+    pub safe fn _Py_rc_quot(dividend: f64, divisor: Parts) -> Parts;
     pub safe fn PyComplex_FromDoubles(real: f64, imaginary: f64) -> Raises;
     pub safe fn PyTuple_New(size: usize) -> Raises;
     pub safe fn PyList_New(size: usize) -> Raises;

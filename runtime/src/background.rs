@@ -21,9 +21,12 @@ struct Queue {
     /// The last thread, and whether it still takes jobs.
     thread: Option<JoinHandle<()>>,
     is_working: bool,
+    /// Whether it has begun one.
+    is_busy: bool,
 }
 
-static QUEUE: Mutex<Queue> = Mutex::new(Queue { jobs: VecDeque::new(), thread: None, is_working: false });
+static QUEUE: Mutex<Queue> =
+    Mutex::new(Queue { jobs: VecDeque::new(), thread: None, is_working: false, is_busy: false });
 /// The kernel's id for that thread.
 static THREAD_ID: AtomicI32 = AtomicI32::new(0);
 
@@ -54,11 +57,22 @@ pub fn submit<T: Send + 'static>(is_apart: bool, work: impl FnOnce() -> T + Send
     receiver
 }
 
+/// Does the oldest work that the thread has not begun, if it is busy with other work.
+pub fn help() {
+    let job = {
+        let mut queue = queue();
+        let next = usize::from(!queue.is_busy);
+        queue.jobs.remove(next)
+    };
+    job.into_iter().for_each(|job| job());
+}
+
 fn run_jobs() {
     let next = || {
         let mut queue = queue();
-        queue.is_working = !queue.jobs.is_empty();
-        queue.jobs.pop_front()
+        let job = queue.jobs.pop_front();
+        (queue.is_working, queue.is_busy) = (job.is_some(), job.is_some());
+        job
     };
     std::iter::from_fn(next).for_each(|job| job());
 }

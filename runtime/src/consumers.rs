@@ -7,7 +7,7 @@ use pyo3::ffi;
 
 use crate::hooks::{Vectorcall, contain_panic, redirect};
 use crate::layout::GENERATOR_CREATED;
-use crate::{Args, Generator, Global, Object, Raises, check, code, name, sums, types};
+use crate::{Args, Generator, Global, Object, Raises, check, code, name, sums, text, types};
 
 /// Takes the builtin, its arguments, the names of the last ones, and the generator among them.
 /// Gives the result of the call, if it has made it.
@@ -35,13 +35,17 @@ extern "C" fn call<const INDEX: usize>(builtin: Object, args: Args, flagged: usi
         let consumer = CONSUMER.get().filter(|_| applies)?;
         contain_panic(|| consumer(builtin, arguments, keywords, Generator(iterable)))?
     };
-    // A long list of numbers is a loop too.
+    // A long list is a loop too.
     let reduce = || {
-        let list = Some(args.at(0)).filter(|list| list.ty() == types::list() && list.size() >= LONG_LIST)?;
+        let list = Some(args.at(count - 1)).filter(|list| list.ty() == types::list() && list.size() >= LONG_LIST)?;
         check::is_main_interpreter().then_some(())?;
-        if INDEX == SUM { sums::of(list) } else { sums::extreme(list, (INDEX == MAX).into()).map(Some) }
+        match INDEX {
+            SUM => sums::of(list),
+            JOIN => (args.at(0).ty() == types::str()).then(|| text::join(args.at(0), Some(list)))?.map(Some),
+            _ => sums::extreme(list, (INDEX == MAX).into()).map(Some),
+        }
     };
-    (INDEX <= MAX && count == 1 && names.is_none())
+    ((INDEX <= MAX && count == 1 || INDEX == JOIN && count == 2) && names.is_none())
         .then(reduce)
         .flatten()
         .or_else(offer)

@@ -233,9 +233,9 @@ pub fn get(dict: Object, key: Object) -> Option<Object> {
     value_address(dict, key).map(|address| address.read(0))
 }
 
-/// For the profile: which entry of a dict has this very object as its key.
-pub fn entry_index(dict: Object, key: Object) -> Option<u32> {
-    let (keys, entry) = (Keys(table(dict)), value_address(dict, key)?.offset(-8));
+/// For the profile: which entry of a dict has its value at this address, if it has this very object as its key.
+pub fn entry_index(dict: Object, key: Object, value: Address) -> Option<u32> {
+    let (keys, entry) = (Keys(table(dict)), value.offset(-8));
     let index = (entry.0 - keys.entry(0).0) / (keys.entry(1).0 - keys.entry(0).0);
     u32::try_from(index).ok().filter(|_| entry.read::<Object>(0) == key)
 }

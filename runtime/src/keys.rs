@@ -130,7 +130,11 @@ fn hash_other(key: Object) -> Option<isize> {
 #[inline(never)]
 fn hash_tuple(key: Object) -> Option<isize> {
     if key.read::<isize>(TUPLE_HASH) == -1 {
-        key.write(TUPLE_HASH, is_shallow(key).then(|| key.tuple_items().hash())??);
+        let hash = match *key.tuple_items() {
+            [first, second] if first.ty().is_leaf() && second.ty().is_leaf() => [first, second][..].hash(),
+            ref items => is_shallow(key).then(|| items.hash())?,
+        };
+        key.write(TUPLE_HASH, hash?);
     }
     Some(key.read(TUPLE_HASH))
 }

@@ -13,6 +13,7 @@ pub mod background;
 pub mod check;
 pub mod class;
 pub mod code;
+pub mod complex;
 pub mod consumers;
 pub mod dict;
 pub mod formats;

@@ -99,11 +99,6 @@ pub extern "C" fn int_power(base: i64, exponent: i64) -> i64 {
     u32::try_from(exponent).ok().and_then(|exponent| base.checked_pow(exponent)).unwrap_or(i64::MIN)
 }
 
-/// The C library's, as in CPython's `abs` of a complex number.
-pub extern "C" fn hypot(real: f64, imaginary: f64) -> f64 {
-    real.hypot(imaginary)
-}
-
 pub extern "C" fn bit_length(value: i64) -> u64 {
     (u64::BITS - value.unsigned_abs().leading_zeros()).into()
 }

@@ -29,7 +29,7 @@ pub extern "C" fn get_item(getter: Object, container: Object) -> Option<Owned> {
         return (container.read::<u8>(DICT_WATCHERS) == 0).then(|| dict::get(container, item))?.map(Object::own);
     }
     (class.is_list_or_tuple() && item.ty() == types::int()).then_some(())?;
-    sequences::item(container, numbers::compact(item)?).map(Object::own)
+    sequences::item(container, numbers::compact(item)?).map(|item| item.own())
 }
 
 /// `Enum.__hash__`, which calls `hash` on the attribute `_name_`.

@@ -3,15 +3,15 @@
 use pyo3::ffi;
 
 use crate::layout::*;
-use crate::{Object, types};
+use crate::{Address, Object, types};
 
-/// What a list or dict holds under `key`, if that is quick to tell.
+/// Where a list or dict holds what it has under `key`, if that is quick to tell.
 #[inline]
-pub fn item_if_simple(container: Object, key: Object) -> Option<Object> {
+pub fn item_place(container: Object, key: Object) -> Option<Address> {
     if container.ty() == types::list() && key.ty() == types::int() {
-        return crate::sequences::item(container, crate::numbers::compact(key)?);
+        return crate::sequences::item(container, crate::numbers::compact(key)?).map(Address::of);
     }
-    container.ty().has(ffi::Py_TPFLAGS_DICT_SUBCLASS).then(|| crate::dict::get(container, key))?
+    container.ty().has(ffi::Py_TPFLAGS_DICT_SUBCLASS).then(|| crate::dict::value_address(container, key))?
 }
 
 /// An attribute that the instance itself holds at a fixed offset.

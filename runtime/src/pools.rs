@@ -16,13 +16,14 @@ pub struct Pool<const CAPACITY: usize> {
     limit: Cell<usize>,
 }
 
-/// Enough for a list of some thousands of numbers to be replaced without touching the allocator.
-const NUMBER_CAPACITY: usize = 1 << 14;
+/// Enough for a table of some tens of thousands of numbers to be replaced without touching the allocator.
+const NUMBER_CAPACITY: usize = 1 << 16;
 pub type Numbers = Pool<NUMBER_CAPACITY>;
 
 pub static FLOATS: Global<Numbers> = Global::new(Pool::empty());
 /// Ints of one digit, and of two.
 pub static INTS: Global<[Numbers; 2]> = Global::new([const { Pool::empty() }; 2]);
+static COMPLEXES: Global<Pool<1024>> = Global::new(Pool::empty());
 /// Tuples that the collector does not track, by their size. Their items mean nothing.
 static TUPLES: Global<[Pool<4096>; 10]> = Global::new([const { Pool::empty() }; 10]);
 /// Empty lists that the collector does not track, by the room that they have.
@@ -93,6 +94,8 @@ pub(crate) fn free_leaf(object: Object) {
     } else if class == types::int() {
         let digits = (object.read::<usize>(INT_TAG) >> TAG_COUNT_SHIFT).wrapping_sub(1);
         INTS.get(digits).is_some_and(|pool| pool.give(object))
+    } else if class == types::complex() {
+        COMPLEXES.give(object)
     } else {
         let is_plain =
             || object.read::<u8>(STR_STATE) & (STR_ASCII_BIT | STR_INTERNED_BITS) as u8 == STR_ASCII_BIT as u8;
@@ -247,4 +250,10 @@ pub(crate) fn blank_text(len: usize) -> Owned {
         }
         None => allocated(|| api::PyUnicode_New(len, 127)),
     }
+}
+
+/// A complex number, which the caller writes.
+#[inline(always)]
+pub(crate) fn blank_complex() -> Owned {
+    COMPLEXES.take().map_or_else(|| allocated(|| api::PyComplex_FromDoubles(0.0, 0.0)), Object::adopt)
 }

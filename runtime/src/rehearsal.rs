@@ -103,6 +103,7 @@ fn is_quiet_extension(object: Object, class: Type) -> bool {
     .iter()
     .any(|prefix| name.starts_with(prefix))
         || name == b"datetime.date"
+        || name == b"decimal.Decimal"
         // A time zone is not visited, and may be anything.
         || name == b"datetime.datetime" && object.read::<u8>(OBJECT_BODY + 8) == 0
 }

@@ -183,8 +183,8 @@ fn copy_tuple(items: &[Object]) -> Owned {
 
 /// The item of a list or tuple at an index as in Python, if it has one there.
 #[inline]
-pub(crate) fn item(sequence: Object, index: i64) -> Option<Object> {
-    items(sequence).get(if index < 0 { index + sequence.size() as i64 } else { index } as usize).copied()
+pub(crate) fn item<'a>(sequence: Object, index: i64) -> Option<&'a Object> {
+    items(sequence).get(if index < 0 { index + sequence.size() as i64 } else { index } as usize)
 }
 
 /// `list * times`.

@@ -5,6 +5,9 @@ use crate::keys::Key;
 use crate::layout::*;
 use crate::{Address, Object, Owned, api, sequences, text, types};
 
+/// The hash of a deleted entry, which no item has.
+const DELETED: isize = -1;
+
 /// The entries of a set where a key with this hash can be, in order.
 #[inline(always)]
 fn places(set: Object, hash: isize) -> impl Iterator<Item = Address> {
@@ -71,7 +74,7 @@ pub extern "C" fn insert(set: Object, key: Object) -> u64 {
 /// Deletes the item that a lookup has just found at this address, and returns it.
 pub extern "C" fn remove(set: Object, found: Address) -> Owned {
     set.write(SET_USED, set.read::<usize>(SET_USED) - 1);
-    found.write(8, -1isize);
+    found.write(8, DELETED);
     found.replace(0, api::_PySet_Dummy).adopt()
 }
 
@@ -80,9 +83,15 @@ fn entries_of<'a>(set: Object) -> &'a [(Option<Object>, isize)] {
     set.read::<Address>(SET_TABLE).slice(set.read::<usize>(SET_MASK) + 1)
 }
 
+/// The item in an entry and its hash, unless the entry is empty or deleted.
+#[inline(always)]
+fn live(&(key, hash): &(Option<Object>, isize)) -> Option<(Object, isize)> {
+    key.filter(|_| hash != DELETED).map(|key| (key, hash))
+}
+
 #[inline(always)]
 pub(crate) fn items(set: Object) -> impl Iterator<Item = Object> {
-    entries_of(set).iter().filter_map(|entry| entry.0).filter(|&key| key != api::_PySet_Dummy)
+    entries_of(set).iter().filter_map(live).map(|(key, _)| key)
 }
 
 /// Whether a set has only ints and strs, and no deleted entries. Nothing branches on which places are empty.
@@ -100,8 +109,7 @@ pub(crate) fn has_simple_items(set: Object) -> bool {
 /// 1 if every item of `set` is in `other` or not, as `wanted`; else 0, unless only CPython can tell.
 #[inline(always)]
 fn all_found(set: Object, other: Object, wanted: bool) -> u64 {
-    let entries = entries_of(set).iter().filter(|entry| entry.1 != -1).filter_map(|&(key, hash)| Some((key?, hash)));
-    all_are(entries.map(|(key, hash)| find_hashed(other, key, hash)), wanted)
+    all_are(entries_of(set).iter().filter_map(live).map(|(key, hash)| find_hashed(other, key, hash)), wanted)
 }
 
 #[inline(always)]
@@ -131,8 +139,6 @@ pub extern "C" fn is_disjoint(set: Object, other: Object) -> u64 {
 
 /// The index of the next item of a set at or after `position`, or -1.
 pub extern "C" fn next_item(set: Object, position: usize) -> isize {
-    let table: Address = set.read(SET_TABLE);
-    let used =
-        |&index: &usize| table.word(index * 2).read::<Option<Object>>(0).is_some_and(|key| key != api::_PySet_Dummy);
-    (position..set.read::<usize>(SET_MASK) + 1).find(used).map_or(-1, |index| index as isize)
+    let rest = entries_of(set).get(position..).unwrap_or_default();
+    rest.iter().position(|entry| live(entry).is_some()).map_or(-1, |index| (position + index) as isize)
 }

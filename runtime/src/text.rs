@@ -30,10 +30,15 @@ pub fn len(text: Object) -> usize {
     text.read(STR_LENGTH)
 }
 
-/// The characters of an exact str, which are always stored inside it.
+/// Where the characters of an exact str are, which is always inside it.
+#[inline(always)]
+fn start(text: Object) -> Address {
+    text.address().offset(std::hint::select_unpredictable(is_ascii(text), STR_ASCII_DATA, STR_COMPACT_DATA))
+}
+
 #[inline(always)]
 fn data<'a>(text: Object) -> &'a [u8] {
-    text.address().offset(if is_ascii(text) { STR_ASCII_DATA } else { STR_COMPACT_DATA }).slice(len(text) * width(text))
+    start(text).slice(len(text) * width(text))
 }
 
 /// The characters of an object that is exactly a str, if each is one byte.
@@ -138,20 +143,21 @@ fn is_space(byte: u8) -> bool {
 /// null, with no exception, for any other str.
 pub type Shortcut = extern "C" fn(Object, Option<Object>) -> Option<Owned>;
 
-/// The shortcut for a call with this many arguments.
-pub fn shortcut(method: &str, arguments: usize) -> Option<Shortcut> {
-    Some(match (method, arguments) {
+/// The shortcut for a call with this many arguments, and whether its argument has to be a str.
+pub fn shortcut(method: &str, arguments: usize) -> Option<(Shortcut, bool)> {
+    let of_text: Shortcut = match (method, arguments) {
+        ("join", 1) => return Some((join, false)),
         ("split", 0 | 1) => split,
         ("strip", 0 | 1) => strip::<true, true>,
         ("lstrip", 0 | 1) => strip::<true, false>,
         ("rstrip", 0 | 1) => strip::<false, true>,
-        ("join", 1) => join,
         ("lower", 0) => recase::<false>,
         ("upper", 0) => recase::<true>,
         ("startswith", 1) => has_end::<false>,
         ("endswith", 1) => has_end::<true>,
         _ => return None,
-    })
+    };
+    Some((of_text, arguments == 1))
 }
 
 pub extern "C" fn call_with_shortcut(
@@ -314,41 +320,41 @@ pub extern "C" fn of_int(value: i64) -> Owned {
     from_ascii(&digits[start - usize::from(value < 0)..])
 }
 
-/// Joins ASCII strs, unless the result could be one that CPython does not make anew.
+/// Joins strs of one byte a character, unless the result could be one that CPython does not make anew.
 #[inline(always)]
-fn join_ascii(separator: &[u8], parts: &[Object]) -> Option<Owned> {
+fn join_narrow(separator: &[u8], parts: &[Object]) -> Option<Owned> {
     let (first, rest) = parts.split_first()?;
-    let (mut total, mut longest) = (separator.len().checked_mul(rest.len())?, 0);
+    let (mut total, mut longest, mut is_all_ascii) = (separator.len().checked_mul(rest.len())?, 0, true);
     for &part in parts {
-        (part.ty() == types::str() && is_ascii(part)).then_some(())?;
+        narrow(part)?;
         (total, longest) = (total.checked_add(len(part))?, longest.max(len(part)));
+        is_all_ascii &= is_ascii(part);
     }
     let text = match total {
         _ if total == longest => return None,
         ..=1 => return None,
-        2..=64 => pools::blank_text(total),
-        _ => api::quietly(api::PyUnicode_New(total.min(isize::MAX as usize), 127))?,
+        2..=64 if is_all_ascii => pools::blank_text(total),
+        _ => api::quietly(api::PyUnicode_New(total.min(isize::MAX as usize), if is_all_ascii { 127 } else { 255 }))?,
     };
     let put = |place: Address, bytes: &[u8]| {
         copy_short(bytes, place);
         Address(place.0 + bytes.len())
     };
-    let bytes = |part: Object| part.address().offset(STR_ASCII_DATA).slice(len(part));
-    let start = put(text.address().offset(STR_ASCII_DATA), bytes(*first));
-    rest.iter().fold(start, |place, &part| put(put(place, separator), bytes(part)));
+    let bytes = |part: Object| start(part).slice(len(part));
+    rest.iter().fold(put(start(*text), bytes(*first)), |place, &part| put(put(place, separator), bytes(part)));
     Some(text)
 }
 
 /// The same for the parts of an f-string.
 #[inline(always)]
 pub(crate) fn join_parts(parts: Args, count: usize) -> Option<Owned> {
-    join_ascii(&[], parts.take(count))
+    join_narrow(&[], parts.take(count))
 }
 
-extern "C" fn join(separator: Object, list_or_tuple: Option<Object>) -> Option<Owned> {
+pub(crate) extern "C" fn join(separator: Object, list_or_tuple: Option<Object>) -> Option<Owned> {
     match (ascii(separator)?, sequences::items(list_or_tuple?)) {
-        ([], parts) => join_ascii(&[], parts),
-        (separator, parts) => join_ascii(separator, parts),
+        ([], parts) => join_narrow(&[], parts),
+        (separator, parts) => join_narrow(separator, parts),
     }
 }
 

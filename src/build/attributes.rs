@@ -28,14 +28,20 @@ fn location(instance: Value, offset: i32) -> Location {
     }
 }
 
+/// The case in which an instance holds the attribute itself, at its usual offset.
+const OWN_ATTRIBUTE: usize = 1;
+
 /// Something to call, and its first argument or null.
 type Method = (Val, Val);
 
 impl Builder<'_> {
-    fn guard_inline_values(&mut self, instance: Value, class: Type) -> Option<()> {
+    fn has_inline_values(&mut self, instance: Value, class: Type) -> Option<Value> {
         let is_valid = self.load(instance, class.inline_values()? + VALUES_VALID, Memory::SLOW, Width::BYTE);
-        self.guard_differs(is_valid, 0, Reason::Attribute);
-        Some(())
+        Some(self.is_nonzero(is_valid))
+    }
+
+    fn guard_inline_values(&mut self, instance: Value, class: Type) -> Option<()> {
+        self.has_inline_values(instance, class).map(|is_valid| self.guard(is_valid, true, Reason::Attribute))
     }
 
     /// Exits if the instance has an attribute `name` of its own, which is not among the shared keys now.
@@ -136,14 +142,24 @@ impl Builder<'_> {
                 let is_sometimes_absent = self.site().taken.get() > 0
                     && self.state.top().instruction().op
                         == crate::bytecode::Op::Operation(Operation::LoadAttribute(name));
-                let (offset, instance) = (
-                    offset_of(class, attribute).filter(|_| !is_sometimes_absent && !self.is_wary())?,
-                    self.object(owner),
-                );
+                let (offset, instance) = (offset_of(class, attribute).filter(|_| !self.is_wary())?, self.object(owner));
+                let (mut at, mut is_there) = (location(instance, offset), self.flag(true));
                 if let Attribute::Inline(_) = attribute {
-                    self.guard_inline_values(instance, class)?;
+                    is_there = self.has_inline_values(instance, class)?;
                 }
-                self.fetch_result(location(instance, offset))
+                if is_sometimes_absent {
+                    if self.is_ruled_out(instance, OWN_ATTRIBUTE) {
+                        let default =
+                            class.lookup(name).filter(|found| !found.ty().is_descriptor() && self.is_trusted())?;
+                        self.guard(is_there, true, Reason::Attribute);
+                        return self.bind(default, class, owner);
+                    }
+                    let bits = self.load_word(instance, offset, at.memory[0] | at.memory[1]);
+                    let is_set = self.is_nonzero(bits);
+                    (is_there, at.nullable) = (self.and(is_there, is_set), false);
+                }
+                self.assume_case(instance, OWN_ATTRIBUTE, is_there, !is_sometimes_absent, Reason::Attribute);
+                self.fetch_result(at)
             }
         };
         Some((value, Val::Null))

@@ -40,8 +40,8 @@ impl Group {
         Self { allowance, ..Self::default() }
     }
 
-    /// Whether the allowance has been exceeded, now or before, which abandons the group.
-    pub(super) fn is_beyond(&self, is_exceeded: impl FnOnce(Allowance) -> bool) -> bool {
+    /// Abandons the group if its allowance has been exceeded. Says whether it is abandoned, now or from before.
+    pub(super) fn abandon_if(&self, is_exceeded: impl FnOnce(Allowance) -> bool) -> bool {
         self.is_abandoned.set(self.is_abandoned.get() || self.allowance.is_some_and(is_exceeded));
         self.is_abandoned.get()
     }

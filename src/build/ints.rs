@@ -50,7 +50,7 @@ fn machine_op(op: Binary) -> Option<IntOp> {
 }
 
 impl Builder<'_> {
-    fn ranged(&mut self, raw: Value, range: Range) -> Int {
+    pub(super) fn ranged(&mut self, raw: Value, range: Range) -> Int {
         range.constant().map_or(Int { raw, range }, |value| self.int_constant(value))
     }
 
@@ -121,6 +121,7 @@ impl Builder<'_> {
             self.leave(reason);
         } else if !int.range.within(range) {
             // One unsigned comparison tests both ends.
+            let low = if low == int.range.0 { low.min(0) } else { low };
             let (shifted, span) = (
                 if low == 0 { int.raw } else { self.int_op_with(IntOp::Subtract, int.raw, low as i64) },
                 self.word((high - low) as i64),
@@ -157,14 +158,14 @@ impl Builder<'_> {
     }
 
     /// The lowest 64 bits.
-    fn low_word(&mut self, val: Val) -> Option<Value> {
+    pub(super) fn low_word(&mut self, val: Val) -> Option<Value> {
         let Some((op, left, right)) = self.wide_parts(val) else { return Some(val.int()?.raw) };
         let (left, right) = (self.low_word(left)?, self.low_word(right)?);
         Some(self.int_op(machine_op(op)?, left, right))
     }
 
     /// The lowest 128 bits, low word first.
-    fn both_words(&mut self, val: Val) -> Option<[Value; 2]> {
+    pub(super) fn both_words(&mut self, val: Val) -> Option<[Value; 2]> {
         let Some((op, left, right)) = self.wide_parts(val) else {
             let int = val.int()?;
             return Some([
@@ -249,12 +250,10 @@ impl Builder<'_> {
             self.ranged(raw, range)
         } else if can_check {
             let (left, mut right) = (left.int()?, right.int()?);
-            if op == Binary::Add && left.range.0 >= 0 && right.range.0 >= 0 {
-                // Cranelift tests a sign with one instruction, and an overflow with three.
-                let raw = self.int_op(IntOp::Add, left.raw, right.raw);
-                let has_overflowed = self.compare_words(Condition::Signed(Comparison::Less), raw, self.common.zero);
-                self.guard(has_overflowed, false, Reason::Overflow);
-                return Some(self.new_int(Int { raw, range: range.meet(Range::SIGNED) }));
+            if op == Binary::Multiply
+                && let Some(product) = self.scale(left, right).or_else(|| self.scale(right, left))
+            {
+                return Some(self.new_int(product));
             }
             if op == Binary::LeftShift {
                 right = self.guard_within(right, Range(0, 62), Reason::Overflow);
@@ -276,6 +275,16 @@ impl Builder<'_> {
             return (!is_large).then(|| self.new_virtual(Kind::Wide(op), types::int(), &[left, right]));
         };
         Some(self.new_int(result))
+    }
+
+    /// Multiplies by a positive constant, if the products have been far from overflowing. The other factor is
+    /// checked and not the product, which makes that sooner known and leaves room to add to it with no check.
+    fn scale(&mut self, int: Int, factor: Int) -> Option<Int> {
+        let constant = factor.range.constant().filter(|&constant| constant > 0 && int.range.0 >= 0)?;
+        self.seen_results().filter(|seen| seen.1 < 1 << 56 && self.is_trusted())?;
+        let int = self.guard_within(int, Range(0, (1 << 62) / constant), Reason::Overflow);
+        let range = exact_range(Binary::Multiply, int.range, factor.range)?;
+        Some(Int { raw: self.int_op(IntOp::Multiply, int.raw, factor.raw), range })
     }
 
     fn shift_right(&mut self, left: Val, Range(low, high): Range, count: Int) -> Option<Int> {
@@ -302,99 +311,6 @@ impl Builder<'_> {
             }
         };
         Some(Int { raw, range })
-    }
-
-    /// `left % modulus`, for a constant modulus of 2^64.
-    pub(super) fn truncate(&mut self, left: Val) -> Option<Val> {
-        // The same bits now mean another number, so what is learnt of one must not be taken for the other.
-        let low = self.low_word(left)?;
-        let raw = self.int_op_with(IntOp::And, low, -1);
-        Some(self.new_int(Int { raw, range: Range::UNSIGNED }))
-    }
-
-    fn wide_modulo(&mut self, left: Val, range: Range, modulus: Int) -> Option<Int> {
-        let modulus = Some(self.speculate(modulus, 0, Range::POSITIVE)).filter(|modulus| modulus.range.0 > 0)?;
-        let raw = if let Some(power) = modulus.range.constant().filter(|&modulus| modulus.count_ones() == 1) {
-            let low = self.low_word(left)?;
-            self.int_op_with(IntOp::And, low, (power - 1) as i64)
-        } else {
-            let [low, high] = (range.0 > -i128::MAX && range.1 < i128::MAX).then(|| self.both_words(left))??;
-            self.call(helper!(numbers::wide_modulo, Word).reading(Memory::NONE), &[low, high, modulus.raw])
-        };
-        Some(Int { raw, range: Range(0, modulus.range.1 - 1) })
-    }
-
-    /// The floored quotient and the remainder. `divisor` is the top of the stack.
-    pub(super) fn divide(&mut self, dividend: Int, divisor: Int) -> Option<[Int; 2]> {
-        let divisor = self.speculate(divisor, 0, Range::POSITIVE);
-        if divisor.range.0 <= 0 {
-            return self.divide_signed(dividend, divisor);
-        }
-        let (Range(low, high), Range(least, most)) = (dividend.range, divisor.range);
-        let quotient_range =
-            Range(low.div_euclid(least).min(low.div_euclid(most)), high.div_euclid(least).max(high.div_euclid(most)));
-        let remainder_range = Range(0, if low >= 0 { high.min(most - 1) } else { most - 1 });
-        let [quotient, remainder] = if least == most && most.count_ones() == 1 {
-            let shift = if low >= 0 { IntOp::ShiftRightUnsigned } else { IntOp::ShiftRight };
-            [
-                self.int_op_with(shift, dividend.raw, most.trailing_zeros().into()),
-                self.int_op_with(IntOp::And, dividend.raw, (most - 1) as i64),
-            ]
-        } else {
-            // Flooring a negative number is truncating its complement.
-            let dividend = self.speculate(dividend, 1, Range::NATURAL);
-            let sign = (dividend.range.0 < 0).then(|| self.int_op_with(IntOp::ShiftRight, dividend.raw, 63));
-            let magnitude = sign.map_or(dividend.raw, |sign| self.int_op(IntOp::Xor, dividend.raw, sign));
-            let narrow = Range(0, u32::MAX.into());
-            let is_narrow = least != most
-                && self.speculate(dividend, 1, narrow).range.within(narrow)
-                && self.speculate(divisor, 0, narrow).range.within(narrow);
-            let truncated = if least == most && high <= i64::MAX.into() && most <= i64::MAX.into() {
-                // For n < 2^63 and d <= 2^bits, n / d is n * ceil(2^(63 + bits) / d) >> (63 + bits).
-                let bits = (most as u128).next_power_of_two().trailing_zeros();
-                let high = self.int_op_with(
-                    IntOp::MultiplyHighUnsigned,
-                    magnitude,
-                    (1u128 << (63 + bits)).div_ceil(most as u128) as i64,
-                );
-                self.int_op_with(IntOp::ShiftRightUnsigned, high, i64::from(bits) - 1)
-            } else {
-                self.int_op(if is_narrow { IntOp::DivideNarrow } else { IntOp::DivideUnsigned }, magnitude, divisor.raw)
-            };
-            let quotient = sign.map_or(truncated, |sign| self.int_op(IntOp::Xor, truncated, sign));
-            let remainder = if sign.is_none() && least != most {
-                self.int_op(
-                    if is_narrow { IntOp::RemainderNarrow } else { IntOp::RemainderUnsigned },
-                    magnitude,
-                    divisor.raw,
-                )
-            } else {
-                let product = self.int_op(IntOp::Multiply, quotient, divisor.raw);
-                self.int_op(IntOp::Subtract, dividend.raw, product)
-            };
-            [quotient, remainder]
-        };
-        Some([self.ranged(quotient, quotient_range), self.ranged(remainder, remainder_range)])
-    }
-
-    fn divide_signed(&mut self, dividend: Int, divisor: Int) -> Option<[Int; 2]> {
-        (dividend.range.hull(divisor.range).within(Range::SIGNED) && !self.is_wary()).then_some(())?;
-        self.guard_differs(divisor.raw, 0, Reason::Value);
-        self.guard_differs(dividend.raw, i64::MIN, Reason::Overflow);
-        let (quotient, remainder) = (
-            self.int_op(IntOp::Divide, dividend.raw, divisor.raw),
-            self.int_op(IntOp::Remainder, dividend.raw, divisor.raw),
-        );
-        let (signs, zero) = (self.int_op(IntOp::Xor, remainder, divisor.raw), self.word(0));
-        let (differ, is_inexact) =
-            (self.compare_words(Condition::Signed(Comparison::Less), signs, zero), self.is_nonzero(remainder));
-        let rounded_up = self.and(differ, is_inexact);
-        let (lower, larger) =
-            (self.int_op_with(IntOp::Subtract, quotient, 1), self.int_op(IntOp::Add, remainder, divisor.raw));
-        Some(
-            [self.select(rounded_up, lower, quotient), self.select(rounded_up, larger, remainder)]
-                .map(|raw| Int { raw, range: Range::SIGNED }),
-        )
     }
 
     fn power(&mut self, base: Val, exponent: Int) -> Option<Val> {

@@ -57,7 +57,7 @@ impl Builder<'_> {
     fn call_library(&mut self, function: usize, args: &[Value]) -> Value {
         let raw =
             self.call(Callee::new("a function of the C library", function, Rep::Float).reading(Memory::NONE), args);
-        self.guard_below(raw, f64::INFINITY);
+        self.guard_finite(raw);
         raw
     }
 

@@ -158,6 +158,7 @@ impl Builder<'_> {
                 let raw = self.call(helper.reading(Memory::NONE), &[int.raw]);
                 Some(self.new_int(Int { raw, range: Range(0, 64) }))
             }
+            ("complex", "conjugate", 0) if class == types::complex() => self.negated_complex(false),
             ("bytearray", "append", 1)
                 if self.is_trusted()
                     && let Some(byte) = self.int(0) =>
@@ -206,9 +207,9 @@ impl Builder<'_> {
         (class == types::str() && !runs_code).then_some(())?;
         let receiver = self.object_at(count);
         let shortcut = text::shortcut(name, count)
-            .filter(|_| (count == 0 || name == "join" || self.is_class(0, types::str())) && !self.often_fails());
+            .filter(|&(_, needs_text)| (!needs_text || self.is_class(0, types::str())) && !self.often_fails());
         let result = match shortcut {
-            Some(shortcut) => {
+            Some((shortcut, _)) => {
                 let mut args = [receiver, self.common.zero];
                 args[1..=count].copy_from_slice(&self.objects(count));
                 let (method, shortcut) = (self.object_at(self.operands - 1), self.word(shortcut as usize as i64));

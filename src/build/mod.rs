@@ -27,6 +27,7 @@ mod classes;
 mod complex;
 mod construction;
 mod dispatch;
+mod division;
 mod emit;
 mod extent;
 mod frameless;
@@ -201,6 +202,8 @@ struct Builder<'a> {
     comparisons: FxHashMap<Value, (Comparison, Int, Int)>,
     /// The dict and entry that each key of a loop over one comes from.
     positions: FxHashMap<Value, (Value, Value)>,
+    /// The guard that each float is finite, with its block and the state of its exit.
+    finite_guards: FxHashMap<Value, (Value, (Block, Option<StateId>))>,
     /// The size of the graph when the current peeled iteration began.
     peeled_from: usize,
     counted: FxHashSet<Position>,
@@ -224,7 +227,7 @@ pub fn build(start: &Start, allowance: Option<Allowance>) -> Option<Result<(Buil
 fn build_in(group: &Group, start: &Start) -> Result<Built, String> {
     let mut learnt = Learnt::default();
     for _ in 0..MAX_ATTEMPTS {
-        if group.is_beyond(|allowance| Instant::now() > allowance.deadline) {
+        if group.abandon_if(|allowance| Instant::now() > allowance.deadline) {
             break;
         }
         let not_inlined = learnt.not_inlined.len();
@@ -274,6 +277,7 @@ impl<'a> Builder<'a> {
             merged: FxHashMap::default(),
             comparisons: FxHashMap::default(),
             positions: FxHashMap::default(),
+            finite_guards: FxHashMap::default(),
             peeled_from: 0,
             counted: FxHashSet::default(),
             inlined: FxHashSet::default(),
@@ -296,7 +300,7 @@ impl<'a> Builder<'a> {
         let not_inlined = self.learnt.not_inlined.len();
         while self.out.graph.insts.len() <= MAX_OPERATIONS && !(self.learnt.needs_frame && self.is_frameless()) {
             let is_final = self.learnt.not_inlined.len() == not_inlined;
-            if self.group.is_beyond(|allowance| is_final && self.out.graph.insts.len() > allowance.operations) {
+            if self.group.abandon_if(|allowance| is_final && self.out.graph.insts.len() > allowance.operations) {
                 self.must_restart = true;
                 break;
             } else if !self.ended {

@@ -7,7 +7,7 @@ use super::Builder;
 use super::value::{Boxed, Int, Known, Number, Range, Val};
 use crate::bytecode::{Binary, Comparison, Operation};
 use crate::code::Observed;
-use crate::ir::{FloatOp, IntOp, Memory, NumberKind, Op, Reason, Unboxing, Value};
+use crate::ir::{Condition, FloatOp, IntOp, Memory, NumberKind, Op, Reason, Unboxing, Value};
 
 const FLOAT: Unboxing = Unboxing { kind: NumberKind::Float, non_negative: false };
 
@@ -151,11 +151,31 @@ impl Builder<'_> {
         self.emit(Op::FloatCompare(op), &[raw, constant])
     }
 
-    /// Exits unless the magnitude of a float is below `limit`, which a NaN's never is.
+    /// Compares the magnitude of a float with a positive constant. A NaN's is greater than any.
+    pub(super) fn compare_magnitude(&mut self, op: Comparison, raw: Value, constant: f64) -> Value {
+        let (magnitude, constant) = (self.emit(Op::Magnitude, &[raw]), self.word((constant.to_bits() << 1) as i64));
+        self.compare_words(Condition::Unsigned(op), magnitude, constant)
+    }
+
+    /// Exits unless the magnitude of a float is below `limit`.
     pub(super) fn guard_below(&mut self, raw: Value, limit: f64) {
-        let magnitude = self.float_op(FloatOp::Abs, &[raw]);
-        let is_below = self.compare_float_with(Comparison::Less, magnitude, limit);
+        let is_below = self.compare_magnitude(Comparison::Less, raw, limit);
         self.guard(is_below, true, Reason::Value);
+    }
+
+    /// Exits unless a float is finite. A sum or product is only if its operands are, so that stands for their guards.
+    pub(super) fn guard_finite(&mut self, raw: Value) {
+        let is_finite = self.compare_magnitude(Comparison::Less, raw, f64::INFINITY);
+        let (guard, graph) = (self.checked(Op::Guard(true), &[is_finite], Reason::Value), &mut self.out.graph);
+        let place = (self.block, self.state.snapshot);
+        if let Op::FloatOp(FloatOp::Add | FloatOp::Subtract | FloatOp::Multiply) = graph.op(raw) {
+            let guards = graph.insts[raw].args.iter().filter_map(|operand| self.finite_guards.remove(operand));
+            for (earlier, _) in guards.filter(|&(_, earlier_place)| earlier_place == place) {
+                let insts = &mut graph.blocks[self.block].insts;
+                insts.iter().rposition(|&inst| inst == earlier).map(|index| insts.remove(index));
+            }
+        }
+        self.finite_guards.insert(raw, (guard, place));
     }
 
     /// Whether an instruction has raised or failed its guards too often to assume that it will not.
@@ -247,7 +267,7 @@ impl Builder<'_> {
         };
         if op == Binary::Power {
             // Everything that Python treats specially gives an infinity or a NaN here.
-            self.guard_below(raw, f64::INFINITY);
+            self.guard_finite(raw);
         }
         Some(raw)
     }
@@ -285,12 +305,12 @@ impl Builder<'_> {
                 let from = self.new_int(from);
                 self.int_arithmetic(Binary::Subtract, from, val)
             }
+            _ if operation == Operation::Negate => self.negated_complex(true),
             _ => None,
         };
         match result {
             Some(result) => self.give(1, result),
-            None => (is_int || self.is_class(0, types::complex()))
-                .then(|| self.attempt_operation(operation, Known::LEAF))?,
+            None => is_int.then(|| self.attempt_operation(operation, Known::LEAF))?,
         }
     }
 

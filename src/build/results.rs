@@ -19,7 +19,7 @@ impl Builder<'_> {
     }
 
     /// The tuple of a virtual iterator that has one.
-    fn kept_result(&self, iterator: Val) -> Option<Val> {
+    pub(super) fn kept_result(&self, iterator: Val) -> Option<Val> {
         let object = self.as_virtual(iterator)?;
         Some(object.fields[Self::field_index(object.class, records::result_field(object.class)?)])
     }

@@ -8,7 +8,7 @@ use super::Builder;
 use super::numbers::is_integer;
 use super::value::{Int, Range, Val};
 use crate::bytecode::{Binary, Comparison};
-use crate::ir::{FloatOp, Kind, Memory, Reason, Value};
+use crate::ir::{FloatOp, Kind, Memory, Op, Reason, Value};
 
 const FLOAT64: Element = Element::Float(8);
 
@@ -37,24 +37,17 @@ impl Builder<'_> {
         if element == FLOAT64 {
             return Some(raw);
         }
-        self.guard_ordinary(raw, f32::MIN_POSITIVE.into(), f32::MAX.into(), &[raw]);
+        self.guard_below(raw, f32::MAX.into());
+        self.guard_not_tiny(raw, f32::MIN_POSITIVE.into(), &[raw]);
         Some(self.float_op(FloatOp::Narrow, &[raw]))
     }
 
-    /// Exits unless the magnitude of `raw` is in this range, or is too small because of a zero among `operands`.
-    fn guard_ordinary(&mut self, raw: Value, least: f64, limit: f64, operands: &[Value]) {
-        self.guard_below(raw, limit);
-        if !operands.is_empty() {
-            let magnitude = self.float_op(FloatOp::Abs, &[raw]);
-            let is_normal = self.compare_float_with(Comparison::GreaterOrEqual, magnitude, least);
-            let is_fine = self.unless(is_normal, self.flag(true), |builder| {
-                operands.iter().fold(builder.flag(false), |any, &operand| {
-                    let is_zero = builder.compare_float_with(Comparison::Equal, operand, 0.0);
-                    builder.or(any, is_zero)
-                })
-            });
-            self.guard(is_fine, true, Reason::Value);
-        }
+    /// Exits if the magnitude of `raw` is below `least`, unless that is because of a zero among `operands`.
+    fn guard_not_tiny(&mut self, raw: Value, least: f64, operands: &[Value]) {
+        let mut flags = vec![self.compare_magnitude(Comparison::GreaterOrEqual, raw, least)];
+        flags.extend(operands.iter().map(|&operand| self.compare_float_with(Comparison::Equal, operand, 0.0)));
+        flags.retain(|&flag| self.known_flag(flag) != Some(false));
+        self.checked(Op::GuardAny, &flags, Reason::Value);
     }
 
     pub(super) fn new_scalar(&mut self, element: Element, number: Val) -> Option<Val> {
@@ -130,15 +123,14 @@ impl Builder<'_> {
                 let raw = self.float_arithmetic(op, operands[0], operands[1])?;
                 if op == Binary::FloorDivide {
                     let quotient = self.float_op(FloatOp::Divide, &operands);
-                    self.guard_ordinary(quotient, f64::MIN_POSITIVE, f64::INFINITY, &operands);
+                    self.guard_finite(quotient);
+                    self.guard_not_tiny(quotient, f64::MIN_POSITIVE, &operands);
                 }
                 if element == FLOAT64 {
-                    self.guard_ordinary(
-                        raw,
-                        f64::MIN_POSITIVE,
-                        f64::INFINITY,
-                        if is_exact || matches!(op, Binary::Modulo | Binary::FloorDivide) { &[] } else { &operands },
-                    );
+                    self.guard_finite(raw);
+                    if !is_exact && !matches!(op, Binary::Modulo | Binary::FloorDivide) {
+                        self.guard_not_tiny(raw, f64::MIN_POSITIVE, &operands);
+                    }
                 }
                 let raw = self.fit_float(raw, element)?;
                 self.new_float(raw)

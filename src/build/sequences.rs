@@ -95,12 +95,13 @@ impl Builder<'_> {
         if let Some(index) = index.range.constant().filter(|index| (0..1 << 20).contains(index)) {
             return (base, (index as i64 * bytes) as i32);
         }
-        let offset = if bytes == 1 {
-            index.raw
-        } else {
-            self.int_op_with(IntOp::ShiftLeft, index.raw, bytes.trailing_zeros().into())
+        let (index, more) = match self.out.graph.as_sum(index.raw) {
+            (Some(near), more @ -1024..=1024) => (near, more),
+            _ => (index.raw, 0),
         };
-        (self.int_op(IntOp::Add, base, offset), 0)
+        let offset =
+            if bytes == 1 { index } else { self.int_op_with(IntOp::ShiftLeft, index, bytes.trailing_zeros().into()) };
+        (self.int_op(IntOp::Add, base, offset), (more * bytes) as i32)
     }
 
     pub(super) fn list_slot(&mut self, list: Value, index: Int) -> Location {

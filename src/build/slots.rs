@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Builder;
 use super::state::{At, Slot};
 use super::value::{Boxed, Known, Number, Val};
-use crate::bytecode::Pc;
+use crate::bytecode::{ITERATOR_SLOTS, Op as Bytecode, Pc};
 use crate::code::Namespace;
 use crate::ir::{Cell, IntOp, Memory, Op, Place, Reason, Value, Width};
 
@@ -225,13 +225,18 @@ impl Builder<'_> {
         self.state.ruled_out.clear();
     }
 
-    /// Jumps to `target`. What a loop that this leaves has put in variables gets new names, so that
+    /// Jumps to `target`. What a loop that this leaves has put in variables, or its iterator in a tuple, gets new names, so that
     /// the loop need not count references for the sake of the code after it.
     pub(super) fn jump(&mut self, target: Pc) {
         let (code, pc) = (self.state.top().code.clone(), self.state.top().pc);
         if let Some(left) = code.bytecode.loops.iter().find(|found| found.contains(pc) && !found.contains(target)) {
             let globals: Vec<At> = self.state.globals.iter().map(|&(address, _)| At::Global(address)).collect();
-            for at in left.stored.iter().map(|&local| self.local(local)).chain(globals).collect::<Vec<_>>() {
+            let iterator = matches!(code.bytecode[pc].op, Bytecode::ForIter(_))
+                .then(|| self.entry(ITERATOR_SLOTS as usize - 1))
+                .filter(|&at| self.state.slot(at).val().and_then(|val| self.kept_result(val)).is_some());
+            for at in
+                left.stored.iter().map(|&local| self.local(local)).chain(globals).chain(iterator).collect::<Vec<_>>()
+            {
                 if let Slot::Dirty(val) = self.state.slot(at) {
                     self.rename(val);
                 }
@@ -243,7 +248,8 @@ impl Builder<'_> {
     fn rename(&mut self, val: Val) {
         let old = match val {
             Val::Virtual(id) => {
-                return self.state.virtuals[id].fields.clone().into_iter().for_each(|field| self.rename(field));
+                // An iterator's last items come after their sources, and must not outlive them under their old names.
+                return self.state.virtuals[id].fields.clone().into_iter().rev().for_each(|field| self.rename(field));
             }
             Val::Number(number) => number.boxed.value(),
             val => val.reference().map(|(object, _)| object),

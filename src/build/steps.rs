@@ -2,7 +2,7 @@
 
 use super::Builder;
 use super::heap::Location;
-use super::iterators::{dict_views, sequence_iterators};
+use super::iterators::{RANGE_BOUNDS, dict_views, sequence_iterators};
 use super::returns::stop_iteration;
 use super::tables::{Table, value_slot};
 use super::value::{Int, Known, Range, Val};
@@ -325,7 +325,12 @@ impl Builder<'_> {
             self.guard(is_simple, true, Reason::Type);
         } else if class == types::enumerate() {
             let index = self.int_field(iterator, records::INDEX)?;
-            self.guard_within(index, Range(i128::MIN, 1 << 62), Reason::Overflow);
+            // A virtual one has started from at most half of this, and the rest would take it a lifetime.
+            let small = Range(i128::MIN, 2 * RANGE_BOUNDS.1);
+            match self.as_virtual(iterator) {
+                Some(_) => self.narrow(index, small),
+                None => self.guard_within(index, small, Reason::Overflow),
+            };
         }
         let function = self.constant(routine.function()?, true);
         self.invoke(function, &code, &[iterator], &[], Link::Step, self.sent_values())

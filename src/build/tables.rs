@@ -11,7 +11,7 @@ use super::state::Slot;
 use super::value::{Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode, Operation};
 use crate::code::Code;
-use crate::ir::{Callee, Condition, IntOp, Kind, Memory, Reason, Value, Width};
+use crate::ir::{Callee, Condition, IntOp, Kind, Memory, Op, Reason, Value, Width};
 
 pub fn value_slot(dict: Value, address: Value) -> Location {
     Location { address, offset: 0, holder: dict, memory: [Memory::DICT_LEAVES, Memory::DICT_OBJECTS], nullable: false }
@@ -86,7 +86,11 @@ impl Builder<'_> {
         let operand = self.peek(key);
         // To find the very key is enough only if hashing it is sure to do nothing else.
         let may_guess = !is_set && class.is_some_and(Type::has_simple_hash);
-        let guess = may_guess.then(|| self.guess_entry(table, operand)).flatten();
+        let position = may_guess.then(|| self.likely_position(table, operand)).flatten();
+        if let Some(position) = position.filter(|_| self.is_trusted() && self.site().taken.get() == 0) {
+            return Some(self.expect_entry(table, operand, position));
+        }
+        let guess = position.map(|position| self.try_entry(table, operand, position));
         let in_word = |val: Val| val.int().filter(|int| int.range.within(Range::SIGNED)).map(|int| int.raw);
         let val = if class == Some(types::int()) { self.numeric(key) } else { None }.unwrap_or_else(|| self.peek(key));
         let (callee, args) = match (in_word(val), self.fields_of(val, &Kind::Tuple)) {
@@ -118,30 +122,48 @@ impl Builder<'_> {
         Some(found)
     }
 
-    /// Tries the entry where `key` is likely to be: that of a constant in a dict used as a record, or
-    /// the one that a loop over this dict, or one like it, is at. Gives whether it is, and the address of its value.
-    fn guess_entry(&mut self, dict: Value, key: Val) -> Option<(Value, Value)> {
+    /// The entry where `key` is likely to be: that of a constant in a dict used as a record, or
+    /// the one that a loop over this dict, or one like it, is at.
+    fn likely_position(&mut self, dict: Value, key: Val) -> Option<Value> {
         let entries = self.site().entries.get();
-        let position = match key.constant() {
-            Some(_) => self.word(entries.only()?.into()),
-            None => {
-                let &(source, position) = self.positions.get(&key.reference()?.0)?;
-                (source == dict || entries.are_in_order()).then_some(position)?
-            }
-        };
-        let (table, key) = (self.table(dict), self.object(key));
-        let last_kind = self.word(DICT_KEYS_UNICODE.into());
+        if key.constant().is_some() {
+            return entries.only().map(|index| self.word(index.into()));
+        }
+        let &(source, position) = self.positions.get(&key.reference()?.0)?;
+        (source == dict || entries.are_in_order()).then_some(position)
+    }
+
+    /// Whether a dict has an entry at `position` with a value in it, and the place of that entry's key.
+    fn entry_at(&mut self, dict: Value, position: Value) -> (Value, Value) {
+        let (table, last_kind) = (self.table(dict), self.word(DICT_KEYS_UNICODE.into()));
         let has_values = self.compare_words(Condition::Signed(Comparison::LessOrEqual), table.kind, last_kind);
         let has_entry = self.compare_words(Condition::Signed(Comparison::Less), position, table.count);
+        (self.and(has_values, has_entry), self.key_place(table, position))
+    }
+
+    /// Exits unless the entry at `position` has this very key. Gives the address of its value.
+    fn expect_entry(&mut self, dict: Value, key: Val, position: Value) -> Value {
+        let (exists, entry) = self.entry_at(dict, position);
+        self.guard(exists, true, Reason::Key);
+        let (stored, key) = (self.load_word(entry, 0, Memory::TABLE_SHAPE), self.object(key));
+        let is_there = self.same(stored, key);
+        self.guard(is_there, true, Reason::Key);
+        self.int_op_with(IntOp::Add, entry, 8)
+    }
+
+    /// Gives whether it has instead, and that address.
+    fn try_entry(&mut self, dict: Value, key: Val, position: Value) -> (Value, Value) {
+        let ((exists, entry), key) = (self.entry_at(dict, position), self.object(key));
         // Without such an entry, the word that is read instead is the table's count of references.
-        let (may_read, entry, keys) = (
-            self.and(has_values, has_entry),
-            self.key_place(table, position),
-            self.load_word(dict, DICT_KEYS, Memory::TABLE_SHAPE),
-        );
-        let place = self.select(may_read, entry, keys);
+        let keys = self.load_word(dict, DICT_KEYS, Memory::TABLE_SHAPE);
+        let place = self.select(exists, entry, keys);
         let stored = self.load_word(place, 0, Memory::TABLE_SHAPE);
-        Some((self.same(stored, key), self.int_op_with(IntOp::Add, entry, 8)))
+        (self.same(stored, key), self.int_op_with(IntOp::Add, entry, 8))
+    }
+
+    /// Whether the result of `find` says that the key is absent. An address that was worked out, and not looked up, never does.
+    fn is_absent(&mut self, found: Value) -> Value {
+        if matches!(self.out.graph.op(found), Op::Int(_)) { self.flag(false) } else { self.equals(found, 0) }
     }
 
     /// The operand at `depth`, about to be stored in a container. A tuple stays virtual in a local
@@ -164,7 +186,7 @@ impl Builder<'_> {
 
     pub(super) fn load_from_dict(&mut self, class: Type) -> Option<()> {
         let (mut found, dict) = (self.find(1, 0, false)?, self.object_at(1));
-        let is_absent = self.equals(found, 0);
+        let is_absent = self.is_absent(found);
         match class.lookup(name!(c"__missing__")).filter(|_| self.site().taken.get() > 0) {
             Some(_) if class.is_defaultdict() && self.is_trusted() => {
                 let (is_present, key) = (self.not(is_absent), self.object_at(0));
@@ -222,7 +244,7 @@ impl Builder<'_> {
     /// Finishes an instruction that stores into a dict and pops `count` entries. The rest are depths.
     pub(super) fn store_in_dict(&mut self, table: usize, key: usize, value: usize, count: usize) -> Option<()> {
         let (found, dict) = (self.find(table, key, false)?, self.object_at(table));
-        let is_absent = self.equals(found, 0);
+        let is_absent = self.is_absent(found);
         // With no path that adds a key, a loop need not look at the table afresh in each iteration.
         let is_update = self.state.top().instruction().op == Bytecode::Operation(Operation::StoreItem)
             && self.site().taken.get() == 0;
@@ -241,7 +263,7 @@ impl Builder<'_> {
     /// `get` and `setdefault`. The dict is at `table`, then come the key and perhaps a default.
     pub(super) fn get_from_dict(&mut self, table: usize, inserting: bool) -> Option<()> {
         let (found, dict) = (self.find(table, table - 1, false)?, self.object_at(table));
-        let is_absent = self.equals(found, 0);
+        let is_absent = self.is_absent(found);
         self.fork(is_absent, false, |builder| {
             if inserting {
                 builder.insert(dict, 1, 0);
@@ -257,7 +279,7 @@ impl Builder<'_> {
     /// finished with the operand at `default`, or raises.
     pub(super) fn remove_from_dict(&mut self, table: usize, key: usize, default: Option<usize>) -> Option<Val> {
         let found = self.find(table, key, false)?;
-        let is_absent = self.equals(found, 0);
+        let is_absent = self.is_absent(found);
         match default {
             Some(depth) => self.fork(is_absent, false, |builder| {
                 let default = builder.peek(depth);
@@ -266,18 +288,14 @@ impl Builder<'_> {
             None => self.unless_raising(is_absent, Some(api::PyExc_KeyError), Reason::Key),
         }
         let args = [self.object_at(table), found];
-        let value = self.checked(
-            crate::ir::Op::Call(helper!(dict::remove, Object).writing(Memory::TABLES)),
-            &args,
-            Reason::Key,
-        );
+        let value = self.checked(Op::Call(helper!(dict::remove, Object).writing(Memory::TABLES)), &args, Reason::Key);
         Some(Val::Object(value, Known::ANYTHING))
     }
 
     /// Adds the top of the stack to the set at `table`, and then has `finish` end the instruction.
     pub(super) fn add_to_set(&mut self, table: usize, finish: &dyn Fn(&mut Self) -> Option<()>) -> Option<()> {
         let found = self.find(table, 0, true)?;
-        let is_absent = self.equals(found, 0);
+        let is_absent = self.is_absent(found);
         self.fork(is_absent, false, |builder| {
             let args = [builder.object_at(table), builder.stored_object(0)];
             let is_done = builder.call(helper!(set::insert, Word).writing(Memory::TABLE_SHAPE), &args);
@@ -290,7 +308,7 @@ impl Builder<'_> {
     /// `discard`, or `remove` if the item `must` be there. The set is under the top of the stack.
     pub(super) fn remove_from_set(&mut self, must: bool) -> Option<()> {
         let (found, none) = (self.find(1, 0, true)?, self.none());
-        let is_absent = self.equals(found, 0);
+        let is_absent = self.is_absent(found);
         if must {
             self.unless_raising(is_absent, Some(api::PyExc_KeyError), Reason::Key)
         } else {

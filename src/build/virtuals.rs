@@ -2,7 +2,7 @@
 
 use backedge_runtime::arrays::Family;
 use backedge_runtime::layout::{GENERATOR_CLEARED, GENERATOR_CREATED, SMALL_INT_MIN, SMALL_INT_STRIDE};
-use backedge_runtime::{Address, Object, Type, numbers, sequences, text, types};
+use backedge_runtime::{Address, Object, Type, complex, numbers, sequences, text, types};
 use smallvec::SmallVec;
 
 use super::Builder;
@@ -148,6 +148,9 @@ impl Builder<'_> {
                 self.emit(Op::AsImmortal, &[address])
             }
             (Kind::Character, Some(point)) => self.call(helper!(text::character, Object), &[point.raw]),
+            (Kind::Complex, _) if let Some(parts) = self.parts_of(Val::Virtual(id)) => {
+                self.call(helper!(complex::new, Object), &parts)
+            }
             _ => {
                 match kind {
                     Kind::RunningGenerator { .. } => self.give_up_inlining(),

@@ -77,13 +77,17 @@ impl Activation<'_> {
     /// Records what a store will replace, or that a load will not find its value in the usual place.
     #[inline(always)]
     fn record_contents(self, site: &Site, operation: Operation, receiver: Object) {
-        if matches!(operation, Operation::LoadItem | Operation::StoreItem) && receiver.ty() == types::dict() {
-            site.record_entry(|| dict::entry_index(receiver, self.peek(0)));
-        }
+        let item = || {
+            let (key, place) = (self.peek(0), peek::item_place(receiver, self.peek(0)));
+            if receiver.ty() == types::dict() {
+                site.record_entry(|| dict::entry_index(receiver, key, place?));
+            }
+            place.map(|place| place.read(0))
+        };
         match operation {
-            Operation::StoreItem => site.record_overwritten(peek::item_if_simple(receiver, self.peek(0))),
+            Operation::StoreItem => site.record_overwritten(item()),
             Operation::StoreAttribute(name) => site.record_overwritten(peek::attribute_if_simple(receiver, name)),
-            Operation::LoadItem if peek::item_if_simple(receiver, self.peek(0)).is_none() => Site::bump(&site.taken),
+            Operation::LoadItem if item().is_none() => Site::bump(&site.taken),
             Operation::LoadAttribute(name)
                 if site.is_sampled() && peek::attribute_if_simple(receiver, name).is_none() =>
             {

@@ -7,7 +7,7 @@ use backedge_runtime::layout::{
 };
 use backedge_runtime::reserve::allocated;
 use backedge_runtime::{
-    Args, Generator, Object, Owned, Thread, Type, api, code, numbers, records, sequences, text, types,
+    Args, Generator, Object, Owned, Thread, Type, api, code, complex, numbers, records, sequences, text, types,
 };
 
 use crate::bytecode::Operation;
@@ -96,7 +96,7 @@ impl Kind {
                 let signature = Operation::Binary(*op, false).signature();
                 allocated(|| Thread::undisturbed(|| (signature.helper)(Args::of(fields), signature.immediate)))
             }
-            Kind::Complex => allocated(|| api::PyComplex_FromDoubles(object(0).float(), object(1).float())),
+            Kind::Complex => complex::new(object(0).float(), object(1).float()),
             Kind::Character => text::character(int(0) as u64),
             Kind::Scalar(element) => arrays::make_scalar(*element, object(0)),
             Kind::Row(_) => allocated(|| api::PyObject_GetItem(object(0), object(1))),

@@ -108,11 +108,19 @@ def test_numpy_integers_wrap_and_warn(lab):
 
 
 @pytest.mark.parametrize("mode", ["warn", "raise", "ignore"])
-def test_numpy_floats_follow_errstate(lab, mode):
+@pytest.mark.parametrize(
+    "value",
+    [
+        "a[i] * a[i] - a[i] + 1.0 / a[i]",
+        "1.0 / (a[i] + a[i] + 1.0) + 0.3 * a[i]",
+        "1.0 if (a[i] + a[i]) * 0.3 > 0 else 2.0",
+    ],
+)
+def test_numpy_floats_follow_errstate(lab, mode, value):
     source = f"""
         def hot(a, out):
             for i in range(N):
-                out[i] = a[i] * a[i] - a[i] + 1.0 / a[i]
+                out[i] = {value}
             return out[-1]
 
         np.seterr(all={mode!r})
