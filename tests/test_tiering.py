@@ -103,7 +103,7 @@ def test_a_dense_loop_is_found_in_a_large_program(run, tmp_path):
     assert entries(run(SPEND_THE_BUDGET + source), "work") > 0
 
 
-def test_a_loop_whose_callee_keeps_being_replaced_goes_back_to_cpython(run):
+def test_few_of_many_short_lived_callees_are_compiled(run):
     report = run("""
 class Rule:
     limit = 0
@@ -124,4 +124,21 @@ for turn in range(1500):
         if loop["function"] == "apply" and loop["kind"] != "function"
     )
     assert loop["entries"] > 0
-    assert loop["tier"] == "off"
+    assert report["totals"]["compiled"] < 100
+
+
+def test_a_change_that_several_regions_meet_counts_against_an_instruction_once(run):
+    report = run("""
+def blow(wind, rows):
+    total = 0
+    for y in range(rows):
+        for x in range(60):
+            for dx in (-1, 0, 1):
+                total += dx * wind[0] + x * wind[1]
+    return total
+for wind in [(1, 0)] * 1200 + [(-1, 0)] * 1200 + [(0, -1)] * 1200:
+    blow(wind, 4)
+""")
+    loops = [loop for loop in report["loops"] if loop["function"] == "blow"]
+    assert entries(report, "blow") > 0
+    assert [loop["generic"] for loop in loops] == [[]] * len(loops)

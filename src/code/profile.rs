@@ -161,7 +161,7 @@ impl Site {
 
     /// The routines that it has run, and the functions and generators that have been its first operand.
     pub fn callees(&self) -> Vec<Rc<Code>> {
-        let mut callees = self.routines().to_vec();
+        let mut callees = self.with_routines(<[_]>::to_vec);
         callees.extend(self.operand(0).iter().flat_map(|observed| &observed.cases).filter_map(Seen::code));
         callees
     }
@@ -183,18 +183,23 @@ impl Site {
                 observed.huge,
             )
         };
-        let observed: Vec<_> =
+        let observed: SmallVec<_, 4> =
             self.observed.try_borrow().iter().flat_map(|observed| observed.iter().map(summary)).collect();
         let (count, taken) = (self.count.get(), self.taken.get());
-        rustc_hash::FxBuildHasher.hash_one((observed, taken > 0, count > taken, self.raised.get() > 0))
+        rustc_hash::FxBuildHasher.hash_one((
+            observed,
+            taken > 0,
+            count > taken,
+            self.raised.get() > 0,
+            self.distrust.get(),
+        ))
     }
 
     /// This site's copy of `routine`, if it has run it.
     pub fn known_routine(&self, routine: &Routine) -> Option<Rc<Code>> {
-        self.routines()
-            .iter()
-            .find(|code| code.routine.is_some_and(|(known, _)| std::ptr::eq(known, routine)) && code.is_alive())
-            .cloned()
+        let is_copy =
+            |code: &&Rc<Code>| code.routine.is_some_and(|(known, _)| std::ptr::eq(known, routine)) && code.is_alive();
+        self.with_routines(|routines| routines.iter().find(is_copy).cloned())
     }
 
     /// This site's copy of `routine`. The site is that of `pc` in `owner`.
@@ -210,21 +215,21 @@ impl Site {
     /// Takes the copy of `routine` that another site has, unless it has its own.
     pub fn share_routine(&self, routine: &Routine, other: &Self) {
         if self.known_routine(routine).is_none() {
-            let copy = other.known_routine(routine).filter(|code| code.is_alive());
+            let copy = other.known_routine(routine);
             self.routines.get_or_init(Box::default).borrow_mut().extend(copy);
         }
     }
 
-    fn routines(&self) -> SmallVec<Rc<Code>, 2> {
-        self.routines.get().map_or_default(|routines| routines.borrow().iter().cloned().collect())
+    fn with_routines<T: Default>(&self, look: impl FnOnce(&[Rc<Code>]) -> T) -> T {
+        self.routines.get().map_or_default(|routines| look(&routines.borrow()))
     }
 
     pub fn has_routines(&self) -> bool {
-        self.routines.get().is_some_and(|routines| !routines.borrow().is_empty())
+        self.with_routines(|routines| !routines.is_empty())
     }
 
     pub fn has_native_routine(&self) -> bool {
-        self.routines().iter().any(|code| code.has_native_loop.get())
+        self.with_routines(|routines| routines.iter().any(|code| code.has_native_loop.get()))
     }
 
     pub(super) fn retire(&self) {

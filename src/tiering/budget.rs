@@ -105,9 +105,19 @@ pub fn count_function() {
     FUNCTIONS.set(FUNCTIONS.get() + 1);
 }
 
-/// Notes that this much of the compile time has gone into busy and promising code.
-pub fn invest(time: Nanoseconds) {
-    INVESTED.set(INVESTED.get() + time);
+/// The compile time that has gone into some busy and promising code.
+#[derive(Default)]
+pub struct Investment(Cell<Nanoseconds>);
+
+impl Investment {
+    pub fn add(&self, time: Nanoseconds) {
+        [&self.0, &*INVESTED].into_iter().for_each(|invested| invested.update(|earlier| earlier + time));
+    }
+
+    /// Calls in the loan for code that can earn no more.
+    pub fn write_off(&self) {
+        INVESTED.update(|invested| invested - self.0.take());
+    }
 }
 
 /// Does work for the profile that takes long enough to be timed.

@@ -10,7 +10,7 @@ use super::ledger::{MILLISECOND, Nanoseconds, running_time, since};
 use super::payoff::{Appraisal, CPYTHON_TIME, History, RESPITE};
 use super::settings::is_judging;
 use super::unfinished::{COMPILER_FAILED, Unfinished};
-use super::{Region, budget, pending};
+use super::{Region, pending};
 use crate::build::{self, Allowance, Built, MAX_OPERATIONS, Start};
 use crate::code::Site;
 use crate::codegen::Executable;
@@ -29,8 +29,6 @@ const NEAR_ENOUGH: [f32; 2] = [2.0, 16.0];
 /// The least share of CPython's instructions that native code must save in a large program. In a small
 /// one any will do, since to give a region up also cuts off what it calls.
 const LEAST_YIELD: f32 = 0.3;
-/// A region that has been compiled this often must reach it in any program: what it calls keeps changing.
-const LENIENT_COMPILATIONS: u32 = 4;
 /// With this share it is worth compiling early in the background.
 const FAIR_YIELD: f32 = 0.6;
 
@@ -94,7 +92,7 @@ fn make(start: &Start, region: &Region, history: History) -> Result<Appraisal, R
     }
     if appraisal.is_investment(history) {
         units.iter_mut().for_each(|unit| unit.is_investment = true);
-        budget::invest(since(started));
+        units[0].unit.investment.add(since(started));
     }
     pending::add(units, appraisal.cost());
     Ok(appraisal)
@@ -141,8 +139,7 @@ fn judge(
     graphs: &[&Built],
     building: Nanoseconds,
 ) -> Result<Appraisal, Refusal> {
-    let leniency = if history.compilations < LENIENT_COMPILATIONS { Terms::Library.thrift().recip() } else { 0.0 };
-    let (yield_, least) = (Built::yield_of(graphs), LEAST_YIELD * (1.0 - leniency));
+    let (yield_, least) = (Built::yield_of(graphs), LEAST_YIELD * (1.0 - Terms::Library.thrift().recip()));
     if yield_ <= least && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
         return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
     }

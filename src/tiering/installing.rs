@@ -111,6 +111,9 @@ impl Region {
         if let Some(unit) = self.unit.take() {
             unit.is_discarded.set(true);
             direct::forget(&unit);
+            if !unit.code.is_alive() {
+                unit.investment.write_off();
+            }
             if unit.is_frameless {
                 unit.code.linkage.close();
             }

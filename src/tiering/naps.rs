@@ -221,21 +221,24 @@ fn may_nap(heat: &Heat, remaining: Option<u64>, now: Nanoseconds) -> bool {
 
 /// Whether this loop is the sentry, which it becomes if one is needed.
 fn keeps_watch(heat: &Rc<Heat>, now: Nanoseconds) -> bool {
-    let mut sentry = SENTRY.borrow_mut();
-    let was_sentry = sentry.0.as_ptr() == Rc::as_ptr(heat);
-    let is_sentry = (was_sentry || sentry.1 == 0 || now > sentry.1 + SILENCE) && heat.watch.pace(now) > SELDOM;
-    if is_sentry || was_sentry {
-        *sentry = if is_sentry { (Rc::downgrade(heat), now) } else { (Weak::new(), 0) };
+    let (was_sentry, mut sentry) = (is_sentry(heat), SENTRY.borrow_mut());
+    let is_chosen = (was_sentry || sentry.1 == 0 || now > sentry.1 + SILENCE) && heat.watch.pace(now) > SELDOM;
+    if is_chosen || was_sentry {
+        *sentry = if is_chosen { (Rc::downgrade(heat), now) } else { (Weak::new(), 0) };
     }
-    if is_sentry {
+    if is_chosen {
         heat.watch.has_ended.set(false);
     }
-    is_sentry
+    is_chosen
+}
+
+fn is_sentry(heat: &Rc<Heat>) -> bool {
+    SENTRY.borrow().0.as_ptr() == Rc::as_ptr(heat)
 }
 
 /// Wakes all loops at the end of one that they may have counted on for that.
 fn note_end(heat: &Rc<Heat>) {
-    let was_sentry = SENTRY.borrow().0.as_ptr() == Rc::as_ptr(heat);
+    let was_sentry = is_sentry(heat);
     if was_sentry {
         SENTRY.borrow_mut().0 = Weak::new();
     }

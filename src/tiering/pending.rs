@@ -50,8 +50,16 @@ pub fn next_ticket() -> usize {
     INSTALLED.get() + PENDING.borrow().len() + 1
 }
 
-pub fn is_awaited(ticket: usize) -> bool {
+/// Whether the units with this number are still on their way.
+pub fn is_queued(ticket: usize) -> bool {
     ticket > INSTALLED.get() && !PENDING.borrow().is_empty()
+}
+
+/// Makes some of the machine code that has to wait its turn, since interpreting meanwhile would achieve little.
+pub fn help() {
+    if PENDING.borrow().iter().map(|pending| pending.units.len()).sum::<usize>() > 1 {
+        background::help();
+    }
 }
 
 /// Installs the code that is ready, or overdue.

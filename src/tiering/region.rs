@@ -160,7 +160,10 @@ impl Region {
             return match self.is_pending.get() {
                 false => self.visit(activation),
                 true if self.is_waiting_in_cpython() && self.is_loop() => Flow::to_cpython(activation, self.pc),
-                true => Flow::At(self.pc),
+                true => {
+                    pending::help();
+                    Flow::At(self.pc)
+                }
             };
         }
         if self.unit.borrow().is_some() {
@@ -175,7 +178,7 @@ impl Region {
         if self.kind == Kind::Generator {
             Site::bump(&activation.code.resumptions);
         }
-        if pending::is_awaited(self.included_in.get()) {
+        if pending::is_queued(self.included_in.get()) {
             return Flow::At(self.pc);
         }
         let visits = self.visits.get().saturating_add(1);

@@ -42,6 +42,8 @@ pub struct Unfinished {
     pub unit: Unit,
     /// All but the graph.
     built: Built,
+    /// That of each of its sites, as it was built.
+    fingerprints: Vec<u64>,
     /// Each gives the time taken in the background too.
     receiver: Receiver<(Result<Compiled, String>, Nanoseconds)>,
     result: Option<(Result<Compiled, String>, Nanoseconds)>,
@@ -91,13 +93,15 @@ impl Unfinished {
             is_loop: region.is_loop(),
             is_frameless: built.is_frameless,
             earnings,
+            investment: Default::default(),
             is_discarded: Cell::new(false),
             validity,
             ledger: region.ledger(code).clone(),
             patience: Patience::new(building, region.compilations.get()),
             _data: std::mem::take(&mut built.data),
         };
-        Ok(Self { unit, built, receiver, result: None, is_investment: false })
+        let fingerprints = built.sites.iter().map(|(code, pc)| code.site(*pc).fingerprint()).collect();
+        Ok(Self { unit, built, fingerprints, receiver, result: None, is_investment: false })
     }
 
     pub fn is_ready(&mut self) -> bool {
@@ -109,21 +113,21 @@ impl Unfinished {
 
     /// Waits for the machine code.
     pub fn finish(self) -> Result<Unit, String> {
-        let (Self { mut unit, built, receiver, result, is_investment }, started) = (self, Instant::now());
+        let (Self { mut unit, built, fingerprints, receiver, result, is_investment }, started) = (self, Instant::now());
         let (compiled, time) = result.or_else(|| receiver.recv().ok()).ok_or(COMPILER_FAILED)?;
         let (overlapped, compiled) = (time.saturating_sub(since(started)), compiled.map_err(no_machine_code)?);
         let (executable, dump) = compiled.function.load().map_err(no_machine_code)?;
         let images: Vec<_> = built.images.into_iter().map(|(_, image)| Rc::new(image)).collect();
         let exit = |(exit, handover): (ir::Exit, Handover)| {
-            let (image, site) = (&images[exit.state.as_u32() as usize], &built.sites[exit.site as usize]);
-            Exit::new(exit.reason, site.clone(), image.clone(), handover)
+            let (image, site) = (&images[exit.state.as_u32() as usize], exit.site as usize);
+            Exit::new(exit.reason, built.sites[site].clone(), fingerprints[site], image.clone(), handover)
         };
         (unit.executable, unit.exits) = (executable, compiled.exits.into_iter().map(exit).collect());
         unit.patience.extend(Duration::from_nanos(time));
         TOTALS.compile_time.set(TOTALS.compile_time.get() + overlapped + since(started));
         TOTALS.overlapped.set(TOTALS.overlapped.get() + overlapped);
         if is_investment {
-            budget::invest(since(started) + overlapped / budget::BACKGROUND_DISCOUNT);
+            unit.investment.add(since(started) + overlapped / budget::BACKGROUND_DISCOUNT);
         }
 
         let wants_listing = config().dump == Some(Stage::Bytecode) && unit.code.is_alive();

@@ -12,6 +12,7 @@ use backedge_runtime::{Address, Args, Frame, Object, Owned, Thread, numbers};
 use smallvec::SmallVec;
 
 use super::Region;
+use super::budget::Investment;
 use super::earnings::Earnings;
 use super::ledger::{Ledger, TOTALS};
 use super::rebuild::{resume_after, resume_after_loop};
@@ -34,13 +35,21 @@ pub struct Exit {
     pub reason: Reason,
     pub site: (Rc<Code>, Pc),
     failures: Cell<u32>,
-    /// Its line in the report, and the site's profile when it was first taken.
-    history: OnceCell<(Rc<Cell<u64>>, u64)>,
+    /// The site's fingerprint when it was built.
+    fingerprint: u64,
+    /// Its count in the report.
+    counter: OnceCell<Rc<Cell<u64>>>,
 }
 
 impl Exit {
-    pub(super) fn new(reason: Reason, site: (Rc<Code>, Pc), state: Rc<FrameState>, handover: Handover) -> Self {
-        Self { state, handover, reason, site, failures: Cell::new(0), history: OnceCell::new() }
+    pub(super) fn new(
+        reason: Reason,
+        site: (Rc<Code>, Pc),
+        fingerprint: u64,
+        state: Rc<FrameState>,
+        handover: Handover,
+    ) -> Self {
+        Self { state, handover, reason, site, fingerprint, failures: Cell::new(0), counter: OnceCell::new() }
     }
 }
 
@@ -116,6 +125,7 @@ pub struct Unit {
     pub(super) is_loop: bool,
     pub(super) is_frameless: bool,
     pub(super) earnings: Earnings,
+    pub(super) investment: Investment,
     /// Whether its region has let go of it. It may still be running.
     pub(super) is_discarded: Cell<bool>,
     pub(super) validity: Rc<Validity>,
@@ -208,10 +218,7 @@ impl Unit {
     pub(super) fn note_exit(&self, exit: &Exit) {
         if exit.reason != Reason::Finished {
             TOTALS.exits.set(TOTALS.exits.get() + 1);
-            let (count, _) = exit
-                .history
-                .get_or_init(|| (self.ledger.exit_counter(exit), exit.site.0.site(exit.site.1).fingerprint()));
-            count.set(count.get() + 1);
+            exit.counter.get_or_init(|| self.ledger.exit_counter(exit)).update(|count| count + 1);
         }
         // Rebuilding a deep recursion costs far more than running it with frames.
         let is_failure = exit.reason.is_failure() || self.is_frameless && exit.reason == Reason::Recursion;
@@ -238,7 +245,7 @@ impl Unit {
                 Reason::Recursion => self.code.linkage.needs_frame.set(true),
                 Reason::NotCompiled => {}
                 Reason::ColdBranch if !matches!(code.bytecode[exit.site.1].op, Op::Branch { .. }) => {}
-                _ if exit.history.get().is_some_and(|&(_, before)| before != site.fingerprint()) => {}
+                _ if exit.fingerprint != site.fingerprint() => {}
                 _ if distrusted.iter().any(|&known| std::ptr::eq(known, site)) => {}
                 _ => distrusted.push(site),
             }
