@@ -154,6 +154,7 @@ VARIABLES = dict(
     step="counter()", plus="adder(3)", bound="Vector(1, 2).dot", endless="up_to(10**6)",
     shapes="[Vector(1), Shifted(2), Slotted(3), Vector(4)]",
     crowd="[kind_of_vector()(n) for n in range(7)]", by_colour="{Colour.RED: 1, Colour.GREEN: 2}",
+    vectors="[Vector(n) for n in range(9)]",
     level="Level.HIGH", rng="random.Random(7)", draw="random.Random(8).random",
     letters="frozenset(map(chr, range(200)))",
     sources="[[1, 2], (3, 4), range(2), {5: 6}]",
@@ -213,6 +214,14 @@ ITERABLES = """
     reversed(data)
     reversed(queue)
     itertools.islice(xs, 1, 5, 2)
+    itertools.islice(up_to(9), 3)
+    itertools.starmap(add, [(1, 2), (i, 4)])
+    itertools.starmap(add, zip(xs, ys))
+    itertools.takewhile(is_odd, xs)
+    itertools.dropwhile(is_odd, xs)
+    itertools.filterfalse(is_odd, up_to(5))
+    itertools.filterfalse(None, xs)
+    itertools.compress(xs, map(is_odd, ys))
     map(is_odd, xs)
     map(abs, xs)
     map(add, xs, ys)
@@ -465,6 +474,10 @@ CONTAINERS = """
     queue.appendleft(i);; queue.pop(), len(queue)
     heapq.heappush(ordered, i * 7 % 11);; heapq.heappop(ordered)
     if not i: ordered.clear();; heapq.heappush(ordered, (i % 11, i));; ordered[0]
+    heapq.heappush(vectors, Vector(i * 7 % 11));; heapq.heappop(vectors).x
+    heapq.heapreplace(vectors, Vector(i * 7 % 99)).x
+    max([tup, (i, 1)], key=operator.itemgetter(0))
+    text[: i & 7][::-1], wide[::-1], min(float("inf"), i), float(("-inf", "2.5")[i & 1])
     [i] * (i & 3), xs * 2
     xs[::-1], xs.copy(), list(tup), tuple(xs), tup[1:]
     table.copy(), dict(names)

@@ -20,25 +20,57 @@ impl Sampled {
     }
 }
 
-/// Which of `chain`, `islice` and `count` this class of `itertools` is, if a sample has its fields where expected.
-pub fn itertool(class: Type) -> Option<usize> {
-    static SAMPLES: [Sampled; 3] = [const { Sampled::new() }; 3];
-    let index =
-        ["itertools.chain", "itertools.islice", "itertools.count"].iter().position(|name| class.is_one_of(&[name]))?;
+/// A class of `itertools` whose steps the prelude restates.
+#[derive(Clone, Copy)]
+pub enum Itertool {
+    Chain,
+    Islice,
+    Count,
+    Starmap,
+    Takewhile,
+    Dropwhile,
+    Filterfalse,
+    Compress,
+}
+
+/// Which of them this class is, if a sample has its fields where expected.
+pub fn itertool(class: Type) -> Option<Itertool> {
+    use Itertool::*;
+    static SAMPLES: [Sampled; Compress as usize + 1] = [const { Sampled::new() }; _];
+    let (_, tool) = [
+        ("itertools.chain", Chain),
+        ("itertools.islice", Islice),
+        ("itertools.count", Count),
+        ("itertools.starmap", Starmap),
+        ("itertools.takewhile", Takewhile),
+        ("itertools.dropwhile", Dropwhile),
+        ("itertools.filterfalse", Filterfalse),
+        ("itertools.compress", Compress),
+    ]
+    .into_iter()
+    .find(|(name, _)| class.is_one_of(&[name]))?;
     let verify = || {
-        let numbers = [1, 7, 3].map(numbers::small_int);
-        let source = api::PyObject_GetIter(*Owned::tuple(&numbers)?)?;
-        let arguments: [&[Object]; 3] = [&[*source], &[*source, numbers[0], numbers[1], numbers[2]], &numbers[1..2]];
-        let (sample, at) = (class.0.call(arguments[index])?, source.address().0);
-        crate::ops::next(*sample)?;
-        let expected: [&[(Field, usize)]; 3] = [
-            &[(CHAIN_ACTIVE, at)],
-            &[(ISLICE_SOURCE, at), (ISLICE_NEXT, 4), (ISLICE_STOP, 7), (ISLICE_STRIDE, 3), (ISLICE_COUNT, 2)],
-            &[(INDEX, 8)],
-        ];
-        Some(has_fields(*sample, expected[index]))
+        let [one, seven, three] = [1, 7, 3].map(numbers::small_int);
+        let empty = Owned::tuple(&[])?;
+        let iterator = || api::PyObject_GetIter(*Owned::tuple(&[*empty; 3])?);
+        let (source, selectors, function) = (iterator()?, iterator()?, types::bool().0);
+        let (at, with_function) = (source.address().0, (FUNCTION, function.address().0));
+        let (arguments, expected): (&[Object], &[(Field, usize)]) = match tool {
+            Chain => (&[*source], &[(CHAIN_ACTIVE, at)]),
+            Islice => (
+                &[*source, one, seven, three],
+                &[(ISLICE_SOURCE, at), (ISLICE_NEXT, 4), (ISLICE_STOP, 7), (ISLICE_STRIDE, 3), (ISLICE_COUNT, 2)],
+            ),
+            Count => (&[seven], &[(INDEX, 8)]),
+            Starmap | Filterfalse => (&[function, *source], &[with_function, (SOURCE, at)]),
+            Takewhile | Dropwhile => (&[function, *source], &[with_function, (SOURCE, at), (TEST_HAS_FAILED, 1)]),
+            Compress => (&[*source, *selectors], &[(COMPRESS_DATA, at), (SOURCE, selectors.address().0)]),
+        };
+        let sample = class.0.call(arguments)?;
+        drop(class.iternext()?(*sample));
+        Some(has_fields(*sample, expected))
     };
-    SAMPLES[index].passes(verify).then_some(index)
+    SAMPLES[tool as usize].passes(verify).then_some(tool)
 }
 
 /// Whether this is `itertools.pairwise`, and a sample has its fields where expected.

@@ -48,6 +48,7 @@ fields! {
     ZIP_WIDTH = 0 Size, ZIP_SOURCES = 1 Object, ZIP_STRICT = 3 Flag,
     MAP_SOURCES = 0 Object, MAP_FUNCTION = 1 Object, MAP_STRICT = 2 Flag,
     FUNCTION = 0 Object, SENTINEL = 1 Object,
+    TEST_HAS_FAILED = 2 Size, COMPRESS_DATA = 0 Object,
     CHAIN_ACTIVE = 1 Object, PAIRWISE_SOURCE = 0 Object, PAIRWISE_LAST = 1 Object,
     ISLICE_SOURCE = 0 Object, ISLICE_NEXT = 1 Size, ISLICE_STOP = 2 Size, ISLICE_STRIDE = 3 Size, ISLICE_COUNT = 4 Size,
     CACHE_TYPED = 6 Flag, CACHE = 7 Object, CACHE_HITS = 8 Size, CACHE_FUNCTION = 9 Object, CACHE_LIMIT = 10 Size, CACHE_MISSES = 11 Size,

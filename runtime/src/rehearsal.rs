@@ -91,6 +91,7 @@ fn is_quiet_extension(object: Object, class: Type) -> bool {
     [
         &b"collections."[..],
         b"itertools.",
+        b"operator.itemgetter",
         b"re.Match",
         b"dict_reverse",
         b"array.array",

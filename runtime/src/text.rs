@@ -134,6 +134,18 @@ pub(crate) fn ascii_part(text: Object, range: std::ops::Range<usize>) -> Owned {
     if range.len() == len(text) { text.own() } else { from_ascii(&data(text)[range]) }
 }
 
+/// `text[::-1]`, which is a new object unless it is empty.
+pub extern "C" fn reversed(text: Object) -> crate::Raises {
+    let Some(bytes) = ascii(text).filter(|bytes| bytes.len() > 1) else {
+        let backwards = api::PySlice_New(Object::none(), Object::none(), Some(crate::numbers::small_int(-1)))?;
+        return api::PyObject_GetItem(text, *backwards);
+    };
+    let result = pools::blank_text(bytes.len());
+    let start = result.address().offset(STR_ASCII_DATA);
+    bytes.iter().rev().enumerate().for_each(|(index, &byte)| Address(start.0 + index).write(0, byte));
+    Some(result)
+}
+
 #[inline(always)]
 fn is_space(byte: u8) -> bool {
     byte <= b' ' && matches!(byte, b' ' | b'\t'..=b'\r' | 0x1c..=0x1f)
@@ -370,11 +382,9 @@ pub extern "C" fn parse_int(text: Object) -> i64 {
     digits.iter().fold(0, |value, digit| value * 10 + i64::from(digit - b'0'))
 }
 
-/// The value of a plain decimal number, correctly rounded as CPython's is, or else NaN.
+/// The value of a plain decimal number, correctly rounded as CPython's is, or of an infinity. Otherwise NaN.
 pub extern "C" fn parse_float(text: Object) -> f64 {
-    let plain =
-        is_ascii(text) && data(text).iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E'));
-    str::from_utf8(data(text)).ok().filter(|_| plain).and_then(|text| text.parse().ok()).unwrap_or(f64::NAN)
+    ascii(text).and_then(|bytes| str::from_utf8(bytes).ok()?.parse().ok()).unwrap_or(f64::NAN)
 }
 
 /// Whether this is ASCII text that neither `int` nor `float` accepts, for a simple reason: it is

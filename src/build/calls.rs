@@ -12,7 +12,7 @@ use super::tables::value_slot;
 use super::value::{Int, Known, Range, Val};
 use crate::bytecode::{Comparison, Op as Bytecode};
 use crate::code::prelude::Routine;
-use crate::code::{Argument, Code, Detail, Link, RECORDS, Replacement, Seen, Special};
+use crate::code::{Argument, Code, Detail, Items, Link, RECORDS, Replacement, Seen, Special};
 use crate::ir::{IntOp, Kind, Memory, Reason, Value};
 
 /// The arguments of a call, which are on the stack.
@@ -240,7 +240,9 @@ impl Builder<'_> {
         let code = self.site().known_routine(replacement.routine)?;
         let Argument::Given(iterable) = replacement.arguments[0] else { return None };
         let gives_pairs = self.gives_pairs(arguments.depth(iterable));
-        replacement.suits(|index| self.class(arguments.depth(index)), || gives_pairs).then_some(())?;
+        // The interpreter has made the guesses, or the site would not have the routine.
+        let gives = |items| items != Items::Pairs || gives_pairs;
+        replacement.suits(|index| self.class(arguments.depth(index)), gives).then_some(())?;
         let argument = |argument: &Argument| match *argument {
             Argument::Given(index) => self.peek(arguments.depth(index)),
             Argument::Callable => self.peek(self.operands - 1),

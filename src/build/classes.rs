@@ -113,6 +113,13 @@ impl Builder<'_> {
             let has_failed = self.equals(raw, text::NOT_PARSED);
             self.unless_not_a_number(has_failed, text);
             Some(self.new_int(Int { raw, range: Range(0, 10i128.pow(18)) }))
+        } else if class == types::float()
+            && from == types::str()
+            && let Some(value) =
+                self.peek(0).constant().map(|text| text::parse_float(text)).filter(|value| !value.is_nan())
+        {
+            let raw = self.float_constant(value);
+            Some(self.new_float(raw))
         } else if class == types::float() && parses {
             let text = self.object_at(0);
             let raw = self.call(helper!(text::parse_float, Float).reading(Memory::NONE), &[text]);

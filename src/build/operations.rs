@@ -75,7 +75,7 @@ impl Builder<'_> {
             BuildDict(pairs) if self.has_simple_keys(pairs as usize) => {
                 self.attempt_operation(operation, Known::of(types::dict()))
             }
-            BuildSlice(3) if let Some(reversed) = self.reversed_list() => {
+            BuildSlice(3) if let Some(reversed) = self.reversed_sequence() => {
                 self.give(4, reversed)?;
                 self.done(0)
             }

@@ -22,11 +22,13 @@ enum Need {
     Whole,
     /// A built-in container, whose items are only copied.
     Items,
+    /// The same or a built-in iterator, of which only `iter` is asked.
+    Source,
     /// A leaf, or a value of one of the `VALUES`.
     Value,
 }
 
-use Need::{Any, Items, Leaf, Plain, Whole};
+use Need::{Any, Items, Leaf, Plain, Source, Whole};
 
 /// The types of the standard library whose instances are as harmless as numbers.
 const VALUES: [&str; 2] = ["datetime.date", "datetime.timedelta"];
@@ -87,11 +89,14 @@ const QUIET: &[Row] = &[
     // Classes.
     ("type", "list tuple", NOTHING, &[Items]),
     ("type", "set frozenset", NOTHING, &[Whole]),
-    ("type", "datetime.date datetime.timedelta itertools.count slice", NOTHING, &[Leaf]),
-    ("type", "collections.deque itertools.pairwise", NOTHING, &[Items]),
+    ("type", "datetime.date datetime.timedelta itertools.count operator.itemgetter slice", NOTHING, &[Leaf]),
+    ("type", "collections.deque", NOTHING, &[Items]),
+    ("type", "itertools.chain itertools.compress itertools.pairwise", NOTHING, &[Source]),
+    ("type", "itertools.dropwhile itertools.filterfalse itertools.starmap itertools.takewhile", NOTHING, &[Any, Source]),
+    ("type", "itertools.islice", NOTHING, &[Source, Leaf]),
     ("type", "itertools.repeat", NOTHING, &[Any, Leaf]),
-    ("type", "itertools.combinations itertools.permutations itertools.islice", NOTHING, &[Items, Leaf]),
-    ("type", "itertools.product itertools.chain", NOTHING, &[Items]),
+    ("type", "itertools.combinations itertools.permutations", NOTHING, &[Items, Leaf]),
+    ("type", "itertools.product", NOTHING, &[Items]),
 ];
 
 /// The origins that are modules. Any other is the class of a method.
@@ -170,7 +175,10 @@ impl Builder<'_> {
             Leaf => self.is_leaf(depth).then_some(()),
             Plain => self.guard_plain(depth),
             Whole => self.guard_items(depth, helper!(plain::is_plain::<true>, Word)),
-            Items => self.can_list_quietly(depth).then_some(()),
+            Source if self.class(depth).is_some_and(|class| class.is_permanent() && class.iterates_itself()) => {
+                Some(())
+            }
+            Items | Source => self.can_list_quietly(depth).then_some(()),
             Need::Value => self.class(depth).filter(|&class| class.is_leaf() || is_value(class)).map(drop),
         }
     }

@@ -1,7 +1,7 @@
 //! Lists and tuples, and what all sequences share: lengths, indices and slices.
 
 use backedge_runtime::layout::*;
-use backedge_runtime::{Object, Type, api, arrays, name, numbers, plain, sequences, sorting, types};
+use backedge_runtime::{Object, Type, api, arrays, name, numbers, plain, sequences, sorting, text, types};
 
 use super::Builder;
 use super::calls::Arguments;
@@ -334,16 +334,21 @@ impl Builder<'_> {
         self.attempt_operation(Operation::LoadItem, Known::of(class))
     }
 
-    /// The result of this instruction and the next, if they are `[::-1]` of a list.
-    pub(super) fn reversed_list(&mut self) -> Option<Val> {
+    /// The result of this instruction and the next, if they are `[::-1]` of a list or a str.
+    pub(super) fn reversed_sequence(&mut self) -> Option<Val> {
         let next = self.current.0.bytecode[self.current.1 + 1];
         let is_backwards = self.peek(0).int()?.range.constant() == Some(-1)
             && [1, 2].into_iter().all(|depth| self.peek(depth) == self.none());
         (is_backwards && next.op == Bytecode::Operation(Operation::LoadItem) && !next.is_label).then_some(())?;
-        let sequence = self.current.0.site(self.current.1 + 1).operand(0)?.only_type();
-        let list = (sequence == Some(types::list()) && self.is_trusted()).then(|| self.peek(3))?;
-        let list = self.expect(list, types::list()).map(|list| self.object(list))?;
-        Some(Val::Object(self.attempt(helper!(sequences::reversed, Object), &[list])?, Known::of(types::list())))
+        let class = self.current.0.site(self.current.1 + 1).operand(0)?.only_type().filter(|_| self.is_trusted())?;
+        let reverse = match class {
+            _ if class == types::list() => helper!(sequences::reversed, Object),
+            _ if class == types::str() => helper!(text::reversed, Object),
+            _ => return None,
+        };
+        let sequence = self.peek(3);
+        let sequence = self.expect(sequence, class).map(|sequence| self.object(sequence))?;
+        Some(Val::Object(self.attempt(reverse, &[sequence])?, Known::of(class)))
     }
 
     pub(super) fn delete_item(&mut self) -> Option<()> {

@@ -25,7 +25,7 @@ pub use namespace::Namespace;
 pub use observed::{Detail, Observed, Seen};
 use prelude::Routine;
 pub use profile::{Site, changes};
-pub use replacements::{Argument, Replacement};
+pub use replacements::{Argument, Items, Replacement};
 pub use special::{Link, Special, comparison_names, operator_names, remaining_methods};
 
 /// Code with more instructions than this stays in CPython.

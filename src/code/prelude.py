@@ -197,6 +197,54 @@ def count_next(self: Any) -> Any:
     return index
 
 
+def starmap_next(self: Any) -> Any:
+    function = self.function
+    arguments = self.source.step
+    if type(arguments) is not tuple:
+        arguments = tuple(arguments)
+    return function(*arguments)
+
+
+def takewhile_next(self: Any) -> Any:
+    if not self.test_has_failed:
+        test = self.function
+        item = self.source.step
+        if test(item):
+            return item
+        del item
+        self.test_has_failed = 1
+    raise StopIteration
+
+
+def dropwhile_next(self: Any) -> Any:
+    test = self.function
+    while True:
+        item = self.source.step
+        if self.test_has_failed:
+            return item
+        if not test(item):
+            self.test_has_failed = 1
+            return item
+        del item
+
+
+def filterfalse_next(self: Any) -> Any:
+    test = self.function
+    while True:
+        item = self.source.step
+        if not (item if test is None else test(item)):
+            return item
+        del item
+
+
+def compress_next(self: Any) -> Any:
+    while True:
+        item = self.compress_data.step
+        if self.source.step:
+            return item
+        del item
+
+
 def cached_call(self: Any, *arguments: Any) -> Any:
     key = arguments
     if len(arguments) == 1 and (type(arguments[0]) is int or type(arguments[0]) is str):
@@ -413,3 +461,39 @@ def sorted_items(items: Any, key: Any, reverse: bool) -> Any:
             keys.append(key(item))
     sort_by(result, keys, reverse)
     return result
+
+
+def change_heap(heap: Any, item: Any, takes_least: bool) -> Any:
+    least = None
+    if not takes_least:
+        heap.append(item)
+        size = len(heap)
+        hole = size - 1
+    elif not heap:
+        raise IndexError("index out of range")
+    elif item is missing and len(heap) == 1:
+        return heap.pop()
+    else:
+        least = heap[0]
+        heap[0] = heap.pop() if item is missing else item
+        size = len(heap)
+        hole = 0
+        while hole < size >> 1:
+            child = 2 * hole + 1
+            if child + 1 < size:
+                if not heap[child] < heap[child + 1]:
+                    child += 1
+                if len(heap) != size:
+                    raise RuntimeError("list changed size during iteration")
+            heap[hole], heap[child] = heap[child], heap[hole]
+            hole = child
+    while hole > 0:
+        parent = (hole - 1) >> 1
+        stays = not heap[hole] < heap[parent]
+        if len(heap) != size:
+            raise RuntimeError("list changed size during iteration")
+        if stays:
+            break
+        heap[hole], heap[parent] = heap[parent], heap[hole]
+        hole = parent
+    return least

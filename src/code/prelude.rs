@@ -5,6 +5,7 @@ use std::ffi::CString;
 use std::rc::Rc;
 
 use backedge_runtime::code::{self, CodeObject};
+use backedge_runtime::library::Itertool;
 use backedge_runtime::records::{self, Field};
 use backedge_runtime::{Global, Object, Type, api, library, name, private, types};
 
@@ -44,6 +45,8 @@ routines! {
     INDEX = "index_next", clears [records::SEQUENCE], true, false;
     ISLICE = "islice_next", clears [records::ISLICE_SOURCE], false, true;
     CHAIN = "chain_next"; COUNT = "count_next"; REVERSED = "reversed_next";
+    STARMAP = "starmap_next"; TAKEWHILE = "takewhile_next"; DROPWHILE = "dropwhile_next";
+    FILTERFALSE = "filterfalse_next"; COMPRESS = "compress_next"; HEAP = "change_heap";
     CACHED = "cached_call"; UNPACK = "unpack"; DICT = "dict_items"; SORTED = "sorted_items";
     EXTEND = "extend_list"; BYTES = "byte_items"; PRODUCT = "multiply_items"; REDUCE = "reduce_items";
     NEXT = "next_item"; NEXT_OR_DEFAULT = "next_or_default";
@@ -67,6 +70,7 @@ pub(super) fn global(name: Object) -> Option<Object> {
         "float" => types::float().0,
         "complex" => types::complex().0,
         "list" => types::list().0,
+        "tuple" => types::tuple().0,
         "set" => types::set().0,
         "abs" => code::builtin(c"abs")?,
         "issubclass" => code::builtin(c"issubclass")?,
@@ -76,6 +80,8 @@ pub(super) fn global(name: Object) -> Option<Object> {
         "bytes" => types::bytes().0,
         "bytearray" => types::bytearray().0,
         "TypeError" => api::PyExc_TypeError,
+        "IndexError" => api::PyExc_IndexError,
+        "RuntimeError" => api::PyExc_RuntimeError,
         "len" => code::builtin(c"len")?,
         name @ ("sort_by" | "recall") => private::function(name)?,
         "StopIteration" => api::PyExc_StopIteration,
@@ -110,7 +116,16 @@ impl Routine {
     /// unless it is a zip of two or three.
     pub fn stepping(class: Type, width: usize) -> Option<&'static Self> {
         if !class.is_permanent() {
-            return library::itertool(class).map(|index| [&CHAIN, &ISLICE, &COUNT][index]);
+            return library::itertool(class).map(|tool| match tool {
+                Itertool::Chain => &CHAIN,
+                Itertool::Islice => &ISLICE,
+                Itertool::Count => &COUNT,
+                Itertool::Starmap => &STARMAP,
+                Itertool::Takewhile => &TAKEWHILE,
+                Itertool::Dropwhile => &DROPWHILE,
+                Itertool::Filterfalse => &FILTERFALSE,
+                Itertool::Compress => &COMPRESS,
+            });
         }
         let candidates: [(_, &[_]); 7] = [
             (types::enumerate(), &[Some(&ENUMERATE)]),

@@ -30,6 +30,15 @@ pub enum Argument {
     Fixed(Object),
 }
 
+/// What a replacement asks of the items of its iterable.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Items {
+    /// They are tuples of two. The answer must be sure.
+    Pairs,
+    /// Their `__lt__` is written in Python. The answer may be a guess.
+    OrderedInPython,
+}
+
 /// A routine that does what a call of a builtin would.
 pub struct Replacement {
     pub routine: &'static Routine,
@@ -77,6 +86,10 @@ impl Replacement {
                 (named == key.iter().chain(&reverse).count()).then_some(())?;
                 (&SORTED, [Given(0), key.unwrap_or(none), reverse.unwrap_or(Fixed(Object::bool(false)))].into())
             }
+            ("_heapq", "heappop", 1, 0) => (&HEAP, [Given(0), Fixed(namespace()?.1), Fixed(Object::bool(true))].into()),
+            ("_heapq", "heappush" | "heapreplace", 2, 0) => {
+                (&HEAP, [Given(0), Given(1), Fixed(Object::bool(name == "heapreplace"))].into())
+            }
             ("str", "join", 2, 0) => (&COLLECT, [Given(1), Callable, Given(0)].into()),
             ("builtins", "min" | "max", 1, named) => {
                 let (default, key) = (keyword(name!(c"default")), keyword(name!(c"key")));
@@ -94,8 +107,8 @@ impl Replacement {
     }
 
     /// Whether the replacement is exact, and could be faster. `class` gives the type of an argument
-    /// of the call, and `gives_pairs` whether the items of the iterable are sure to be tuples of two.
-    pub fn suits(&self, mut class: impl FnMut(usize) -> Option<Type>, gives_pairs: impl FnOnce() -> bool) -> bool {
+    /// of the call, and `gives` whether the iterable has items of some kind.
+    pub fn suits(&self, mut class: impl FnMut(usize) -> Option<Type>, gives: impl FnOnce(Items) -> bool) -> bool {
         let is = |routine| std::ptr::eq(self.routine, routine);
         let mut given =
             |index: usize| if let Argument::Given(index) = self.arguments[index] { Some(class(index)) } else { None };
@@ -113,7 +126,9 @@ impl Replacement {
             let target = if is(&SET) { types::set() } else { types::list() };
             is_lazy(iterable) && iterable.is_permanent() && given(1).is_none_or(|class| class == Some(target))
         } else if is(&DICT) {
-            gives_pairs()
+            gives(Items::Pairs)
+        } else if is(&HEAP) {
+            iterable == types::list() && gives(Items::OrderedInPython)
         } else if is(&SUM) {
             let starts_simply =
                 given(1).is_none_or(|start| start == Some(types::int()) || start == Some(types::float()));
@@ -136,8 +151,23 @@ impl Replacement {
     /// Whether `callable` could have a replacement at all. This is quick.
     #[inline]
     pub fn may_exist(callable: Object) -> bool {
-        const NAMES: [&str; 12] =
-            ["next", "sum", "any", "all", "sorted", "join", "min", "max", "extend", "update", "prod", "reduce"];
+        const NAMES: [&str; 15] = [
+            "next",
+            "sum",
+            "any",
+            "all",
+            "sorted",
+            "join",
+            "min",
+            "max",
+            "extend",
+            "update",
+            "prod",
+            "reduce",
+            "heappush",
+            "heappop",
+            "heapreplace",
+        ];
         match Definition::of(callable) {
             Some(definition) => NAMES.contains(&definition.name()),
             None => consuming_classes().iter().any(|(class, _)| class.0 == callable),

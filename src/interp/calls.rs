@@ -13,7 +13,7 @@ use super::frames::generator_code;
 use super::{Activation, Finished, Flow, call_any, call_any_unpacked, may_take_arguments, with_room};
 use crate::bytecode::{Op, Operation, Pc};
 use crate::code::prelude::Routine;
-use crate::code::{Argument, Code, Link, Replacement, Seen, Site, Special};
+use crate::code::{Argument, Code, Items, Link, Replacement, Seen, Site, Special};
 use crate::tiering::{Region, may_run};
 
 pub(super) type Arguments = SmallVec<Object, 8>;
@@ -234,12 +234,16 @@ impl Activation<'_> {
             Argument::Fixed(object) => object,
         };
         let arguments: SmallVec<Object, 4> = replacement.arguments.iter().map(argument).collect();
-        let gives_pairs = || match arguments[0].ty() {
+        let gives = |items| match arguments[0].ty() {
+            _ if items == Items::OrderedInPython => arguments[0]
+                .list_items()
+                .first()
+                .is_some_and(|item| item.ty().python_method(name!(c"__lt__")).is_some()),
             class if class == types::zip() => arguments[0].read::<usize>(records::ZIP_WIDTH.offset) == 2,
             _ if let Some(code) = generator_code(arguments[0]) => code.bytecode.yields_pairs(),
             class => class == types::enumerate(),
         };
-        (replacement.suits(|index| Some(given[index].ty()), gives_pairs) && self.has_room()).then_some(())?;
+        (replacement.suits(|index| Some(given[index].ty()), gives) && self.has_room()).then_some(())?;
         // CPython's own calls from here may have had this generator's code consumed already.
         if let Some(consumed) = generator_code(arguments[0]) {
             self.code.site(pc).share_routine(replacement.routine, consumed.site(consumed.bytecode.body));
