@@ -451,14 +451,19 @@ def dict_items(items: Any) -> Any:
 
 
 def sorted_items(items: Any, key: Any, reverse: bool) -> Any:
-    result = []
-    for item in items:
-        result.append(item)
+    if type(items) is list:
+        result = list(items)
+    else:
+        result = []
+        for item in items:
+            result.append(item)
     keys = result
     if key is not None:
-        keys = []
+        keys = [None] * len(result)
+        index = 0
         for item in result:
-            keys.append(key(item))
+            keys[index] = key(item)
+            index += 1  # noqa: SIM113
     sort_by(result, keys, reverse)
     return result
 
