@@ -225,8 +225,8 @@ impl Builder<'_> {
         self.state.ruled_out.clear();
     }
 
-    /// Jumps to `target`. What a loop that this leaves has put in variables, or its iterator in a tuple, gets new names, so that
-    /// the loop need not count references for the sake of the code after it.
+    /// Jumps to `target`. What a loop that this leaves has put in variables, or its iterator in a tuple,
+    /// gets new names, so that the loop need not count references for the sake of the code after it.
     pub(super) fn jump(&mut self, target: Pc) {
         let (code, pc) = (self.state.top().code.clone(), self.state.top().pc);
         if let Some(left) = code.bytecode.loops.iter().find(|found| found.contains(pc) && !found.contains(target)) {

@@ -1,7 +1,7 @@
 //! Small routines that all regions share, and that change no register.
 //!
-//! An ordinary call on a rare path would need code around it to save the registers that are in use. Each routine takes two words and a helper, and leaves its result
-//! in `SECOND_RESULT`.
+//! An ordinary call on a rare path would need code around it to save the registers that are in use.
+//! Each routine takes two words and a helper, and leaves its result in `SECOND_RESULT`.
 
 use std::cell::OnceCell;
 
