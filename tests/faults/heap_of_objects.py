@@ -1,4 +1,4 @@
-"""`heapq` compares the same items in the same order, and notices a comparison that changes the heap."""
+"""`heapq` makes the same comparisons in the same order, and notices one that changes the heap."""
 
 import heapq
 import zlib
