@@ -103,7 +103,7 @@ def test_a_dense_loop_is_found_in_a_large_program(run, tmp_path):
     assert entries(run(SPEND_THE_BUDGET + source), "work") > 0
 
 
-def test_few_of_many_short_lived_callees_are_compiled(run):
+def test_a_loop_whose_callee_keeps_being_replaced_goes_back_to_cpython(run):
     report = run("""
 class Rule:
     limit = 0
@@ -124,6 +124,7 @@ for turn in range(1500):
         if loop["function"] == "apply" and loop["kind"] != "function"
     )
     assert loop["entries"] > 0
+    assert loop["tier"] == "off"
     assert report["totals"]["compiled"] < 100
 
 

@@ -29,6 +29,9 @@ const NEAR_ENOUGH: [f32; 2] = [2.0, 16.0];
 /// The least share of CPython's instructions that native code must save in a large program. In a small
 /// one any will do, since to give a region up also cuts off what it calls.
 const LEAST_YIELD: f32 = 0.3;
+/// A region that has been compiled this often must reach it in any program. What it calls keeps changing,
+/// so little that is lasting is cut off.
+const LENIENT_COMPILATIONS: u32 = 4;
 /// With this share it is worth compiling early in the background.
 const FAIR_YIELD: f32 = 0.6;
 
@@ -139,7 +142,8 @@ fn judge(
     graphs: &[&Built],
     building: Nanoseconds,
 ) -> Result<Appraisal, Refusal> {
-    let (yield_, least) = (Built::yield_of(graphs), LEAST_YIELD * (1.0 - Terms::Library.thrift().recip()));
+    let leniency = if history.compilations < LENIENT_COMPILATIONS { Terms::Library.thrift().recip() } else { 0.0 };
+    let (yield_, least) = (Built::yield_of(graphs), LEAST_YIELD * (1.0 - leniency));
     if yield_ <= least && !graphs[0].generic.is_empty() && is_judging() && !start.code.is_hidden() {
         return Err(Refusal::Never("it spends its time in operations that native code does no faster".into()));
     }
